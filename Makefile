@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: build demo test lint bench clean
+
+# Compiles in place whatever has changed.
+build: .venv/with-build
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+demo: build
+	$(BIN)/python examples/demo.py
+
+test: build .venv/with-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/with-lint .venv/with-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint bolt
+	$(BIN)/mypy
+
+bench: build .venv/with-bench
+	$(BIN)/python -m bench $(ARGS)
+
+clean:
+	rm -rf .venv build dist *.egg-info
+	find bolt -name '*.so' -delete
+
+.venv/created:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=25.1'
+	touch $@
+
+.venv/with-build: pyproject.toml .venv/created
+	$(BIN)/pip install --quiet --group build
+	$(BIN)/pip install --quiet --no-build-isolation --editable '.[protobuf,snappy,zookeeper]'
+	touch $@
+
+.venv/with-%: .venv/with-build
+	$(BIN)/pip install --quiet --group $*
+	touch $@

@@ -1,0 +1,1 @@
+"""A fast RPC engine that speaks the SOFABolt protocol."""

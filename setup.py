@@ -1,0 +1,26 @@
+"""Compiles every .pyx file under bolt/. The rest of the build is in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+extensions = [
+    Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=["-O2", "-g0"])
+    for source in sorted(Path("bolt").rglob("*.pyx"))
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "auto_pickle": False,
+            # Annotations document; only C declarations may narrow what a function accepts.
+            "annotation_typing": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
