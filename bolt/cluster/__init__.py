@@ -1,0 +1,1 @@
+"""The servers that a client knows, and the choice among them."""
