@@ -8,6 +8,8 @@ import os
 import pytest
 import uvloop
 
+pytest_plugins = ["tests.peers.fixtures"]
+
 LOOPS = {"uvloop": uvloop.new_event_loop, "asyncio": asyncio.SelectorEventLoop}
 
 

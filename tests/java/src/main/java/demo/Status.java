@@ -1,0 +1,3 @@
+package demo;
+
+public enum Status { NEW, PAID, SHIPPED }

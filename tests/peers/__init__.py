@@ -1,0 +1,1 @@
+"""The Java peer of tests/java, as Python objects and fixtures."""
