@@ -1,0 +1,36 @@
+"""Hessian 2, in the dialects of sofa-hessian 3.x and 4.x."""
+
+from typing import Any
+
+from bolt._body import Codec
+from bolt.hessian._codec import HessianCodec
+from bolt.hessian._planner import plan_for
+from bolt.java._declarations import new_cache
+
+__all__ = ["MAX_DEPTH", "dumps", "loads", "plan_for"]
+
+MAX_DEPTH = 512
+
+_codecs: dict[tuple[Any, int, int], Codec] = new_cache()
+
+
+def dumps(value: Any, type: Any = Any, dialect: int = 3, *, max_depth: int = MAX_DEPTH) -> bytes:
+    """Encodes a value as the annotation `type` says. Raises SerializationError if it does not fit."""
+    return _codec(type, dialect, max_depth).dumps(value)
+
+
+def loads(
+    data: bytes | bytearray | memoryview, type: Any = Any, dialect: int = 3, *, max_depth: int = MAX_DEPTH
+) -> Any:
+    """Decodes one value as the annotation `type` says. Raises SerializationError if it does not fit."""
+    return _codec(type, dialect, max_depth).loads(data)
+
+
+def _codec(annotation: Any, dialect: int, max_depth: int) -> Codec:
+    key = annotation, dialect, max_depth
+    try:
+        return _codecs[key]
+    except KeyError:
+        return _codecs.setdefault(key, HessianCodec(plan_for(annotation), dialect, max_depth))
+    except TypeError:  # Annotated can hold what has no hash.
+        return HessianCodec(plan_for(annotation), dialect, max_depth)

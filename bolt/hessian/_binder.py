@@ -1,0 +1,89 @@
+"""Decides what the classes and types that are named on the wire become."""
+
+import re
+from typing import Any
+
+from bolt.hessian._plan import Binding, Definition, Field, Kind, Plan
+from bolt.hessian._planner import FROZENSET_TYPE, TUPLE_TYPE, UNTYPED, plan_for
+from bolt.hessian._scalars import JDK
+from bolt.hessian._throwables import UNDECLARED_THROWABLE
+from bolt.java import TypedList, TypedMap, TypedSet
+from bolt.java._declarations import declared_class
+from bolt.java._records import missing_members
+
+_TEXT = plan_for(str)
+_LONGEST_TYPE = 1024
+# Java cannot instantiate these, so their names are not worth keeping.
+_VIEWS = (
+    "java.util.Collections$",
+    "java.util.Arrays$",
+    "java.util.ImmutableCollections$",
+    "com.google.common.",
+)
+_ENUM_SETS = ("java.util.RegularEnumSet", "java.util.JumboEnumSet")
+_SET = re.compile(r"(?<!Multi)Set(View|12|N|FromMap)?$")
+
+
+def new_list(type_name: str) -> tuple[Any, type]:
+    """The container to fill for a typed list that has no annotation, and the class that it ends up as."""
+    if type_name == TUPLE_TYPE:
+        return [], tuple
+    if type_name == FROZENSET_TYPE:
+        return set(), frozenset
+    is_plain = type_name.startswith(_VIEWS) or "$" in type_name[-_LONGEST_TYPE:] or not type_name
+    if type_name.startswith("["):
+        return TypedList((), type_name), TypedList
+    if _SET.search(type_name[-20:]):
+        if is_plain or type_name in ("java.util.HashSet", *_ENUM_SETS):
+            return set(), set
+        return TypedSet((), type_name), TypedSet
+    if is_plain or type_name in ("java.util.ArrayList", "java.util.List"):
+        return [], list
+    return TypedList((), type_name), TypedList
+
+
+def new_map(type_name: str) -> dict[Any, Any]:
+    if type_name.startswith(_VIEWS) or type_name in (
+        "",
+        "java.util.HashMap",
+        "java.util.Map",
+        "java.util.EnumMap",
+    ):
+        return {}
+    return TypedMap((), type_name)
+
+
+def bind(definition: Definition, wanted: Plan) -> Binding:
+    names = definition.field_names
+    target = _target(definition, wanted)
+    if target.kind in (Kind.ENUM, Kind.DECIMAL):
+        if names == target.definition.field_names:
+            return Binding(target, (Field(names[0], _TEXT),))
+        target = UNTYPED
+    if target is UNTYPED:
+        return Binding(target, tuple(Field(name, UNTYPED, is_declared=False) for name in names))
+    record = target.record
+    declared = {member.wire_name: field for member, field in zip(record.members, target.fields, strict=True)}
+    fields = tuple(declared.get(name) or Field(name, UNTYPED, is_declared=False) for name in names)
+    # Java keeps an exception's message in detailMessage.
+    arrived = {*names, "message"} if definition.is_throwable else set(names)
+    missing = tuple(declared[member.wire_name] for member in missing_members(record, arrived))
+    has_undeclared = definition.class_name != record.class_name or not declared.keys() >= set(names)
+    return Binding(target, fields, missing, has_undeclared)
+
+
+def _target(definition: Definition, wanted: Plan) -> Plan:
+    name = definition.class_name
+    if definition.field_names == ("name",):  # An enum constant with a body has a class of its own in 3.x.
+        base, _, suffix = name.rpartition("$")
+        name = base if suffix.isdigit() and declared_class(name) is None else name
+    if wanted.record and wanted.record.class_name == name:
+        return wanted
+    if cls := declared_class(name):
+        return plan_for(cls)
+    if name in JDK:
+        return JDK[name]
+    # As in Java, an object of an unknown class is read as the class that is wanted.
+    if wanted.record and wanted.cls and issubclass(wanted.cls, BaseException) == definition.is_throwable:
+        return wanted
+    return UNDECLARED_THROWABLE if definition.is_throwable else UNTYPED

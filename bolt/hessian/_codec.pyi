@@ -1,0 +1,5 @@
+from bolt._body import Codec
+from bolt.hessian._plan import Plan
+
+class HessianCodec(Codec):
+    def __init__(self, plan: Plan, dialect: int, max_depth: int) -> None: ...

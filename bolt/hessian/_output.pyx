@@ -1,0 +1,399 @@
+"""Hessian's wire forms in both dialects, written into a growing buffer."""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_XDECREF, Py_XINCREF
+from libc.math cimport fabs, isinf, signbit
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from bolt.hessian._plan cimport Definition
+from bolt.hessian._text cimport (
+    CHUNK,
+    PyUnicode_DATA,
+    PyUnicode_GET_LENGTH,
+    PyUnicode_IS_ASCII,
+    count_chunk,
+    put_characters,
+    put_string_head,
+)
+
+from bolt.java._mismatch import Mismatch
+
+
+cdef extern from "Python.h":
+    PyObject* new_bytes "PyBytes_FromStringAndSize"(const char* data, Py_ssize_t size) except NULL
+    int _PyBytes_Resize(PyObject** data, Py_ssize_t size) except -1
+
+
+cdef enum:
+    LONGEST_NUMBER = 9
+
+
+cdef inline int reserve(Output self, Py_ssize_t size) except -1:
+    return self._grow(size) if self.end - self.position < size else 0
+
+
+cdef inline uint8_t* tagged(uint8_t* out, int tag, uint64_t bits, int size) noexcept:
+    cdef int index
+    out[0] = tag
+    if size == 8:  # Spelt out, so that the compiler makes one swap and one store of it.
+        out[1], out[2], out[3], out[4] = bits >> 56, bits >> 48, bits >> 40, bits >> 32
+        out[5], out[6], out[7], out[8] = bits >> 24, bits >> 16, bits >> 8, bits
+    elif size == 4:
+        out[1], out[2], out[3], out[4] = bits >> 24, bits >> 16, bits >> 8, bits
+    else:
+        for index in range(size):
+            out[size - index] = bits >> 8 * index
+    return out + 1 + size
+
+
+cdef inline int put_tagged(Output self, int tag, uint64_t bits, int size) except -1:
+    reserve(self, LONGEST_NUMBER)
+    self.position = tagged(self.position, tag, bits, size)
+    return 0
+
+
+cdef inline uint8_t* int_form(uint8_t* out, int32_t value) noexcept:
+    if -16 <= value <= 47:
+        return tagged(out, 0x90 + value, 0, 0)
+    if -2048 <= value <= 2047:
+        return tagged(out, 0xc8 + (value >> 8), value, 1)
+    if -262144 <= value <= 262143:
+        return tagged(out, 0xd4 + (value >> 16), value, 2)
+    return tagged(out, b"I", value, 4)
+
+
+cdef inline uint8_t* long_form(uint8_t* out, int64_t value, int dialect) noexcept:
+    if -8 <= value <= 15:
+        return tagged(out, 0xe0 + value, 0, 0)
+    if -2048 <= value <= 2047:
+        return tagged(out, 0xf8 + (value >> 8), value, 1)
+    if -262144 <= value <= 262143:
+        return tagged(out, 0x3c + (value >> 16), value, 2)
+    if value == <int32_t>value:
+        return tagged(out, 0x77 if dialect == 3 else 0x59, value, 4)
+    return tagged(out, b"L", value, 8)
+
+
+cdef inline uint8_t* double_form(uint8_t* out, double value, int dialect) noexcept:
+    cdef int whole, zero_tag = 0x67 if dialect == 3 else 0x5b
+    cdef float narrow
+    cdef uint32_t narrow_bits
+    cdef uint64_t bits
+    # Every short form would lose the sign of -0.0.
+    if value != 0 or not signbit(value):
+        if -32768 <= value <= 32767 and value == <int>value:
+            whole = <int>value
+            if whole == 0 or whole == 1:
+                return tagged(out, zero_tag + whole, 0, 0)
+            if -128 <= whole <= 127:
+                return tagged(out, zero_tag + 2, whole, 1)
+            return tagged(out, zero_tag + 3, whole, 2)
+        if dialect == 3:
+            if (fabs(value) <= 3.4028234663852886e38 or isinf(value)) and <float>value == value:
+                narrow = <float>value
+                memcpy(&narrow_bits, &narrow, 4)
+                return tagged(out, 0x6b, narrow_bits, 4)
+        elif fabs(value) <= 2147483.647 and 0.001 * <int32_t>(value * 1000) == value:
+            return tagged(out, 0x5f, <int32_t>(value * 1000), 4)
+    memcpy(&bits, &value, 8)
+    return tagged(out, b"D", bits, 8)
+
+
+cdef inline Entry* find(Entry* entries, Py_ssize_t mask, PyObject* value, PyObject* role) noexcept:
+    cdef size_t index = (<uint64_t><size_t>value * 0x9e3779b97f4a7c15ULL) >> 32
+    cdef Entry* entry = &entries[index & mask]
+    while entry.value != NULL and (entry.value != value or entry.role != role):
+        index += 1
+        entry = &entries[index & mask]
+    return entry
+
+
+cdef inline int remember(
+    Output self, Entry* entry, object value, PyObject* role, Py_ssize_t number
+) except -1:
+    # The table owns the value, or a later one could take its address and pass for it.
+    Py_XINCREF(<PyObject*>value)
+    entry.value, entry.role, entry.number = <PyObject*>value, role, number
+    self.entry_count += 1
+    return self._grow_entries() if self.entry_count * 2 > self.entry_mask else 0
+
+
+@cython.no_gc
+cdef class Output:
+    """One stream: its bytes and its three tables."""
+
+    def __cinit__(self):
+        self.start = self.position = self.first_bytes
+        self.end = self.start + sizeof(self.first_bytes)
+        self.entries = self.first_entries
+        self.entry_mask = sizeof(self.first_entries) // sizeof(Entry) - 1
+
+    def __dealloc__(self):
+        cdef Py_ssize_t index
+        Py_XDECREF(self.spilled)
+        if self.entry_count:
+            for index in range(self.entry_mask + 1):
+                Py_XDECREF(self.entries[index].value)
+        if self.entries != self.first_entries:
+            PyMem_Free(self.entries)
+
+    cdef bytes finish(self):
+        """Returns the stream. Nothing may be written afterwards."""
+        cdef Py_ssize_t size = self.position - self.start
+        if self.spilled == NULL:
+            return PyBytes_FromStringAndSize(<char*>self.start, size)
+        _PyBytes_Resize(&self.spilled, size)
+        return <bytes>self.spilled
+
+    cdef int _grow(self, Py_ssize_t size) except -1:
+        # A large stream grows inside the bytes object that finish() returns, which saves a copy.
+        cdef Py_ssize_t used = self.position - self.start
+        cdef Py_ssize_t capacity = max(used + size + 64, 2 * (self.end - self.start))
+        if self.spilled == NULL:
+            self.spilled = new_bytes(NULL, capacity)
+            memcpy(PyBytes_AS_STRING(<object>self.spilled), self.start, used)
+        else:
+            _PyBytes_Resize(&self.spilled, capacity)
+        self.start = <uint8_t*>PyBytes_AS_STRING(<object>self.spilled)
+        self.position = self.start + used
+        self.end = self.start + capacity
+        return 0
+
+    cdef int _grow_entries(self) except -1:
+        cdef Py_ssize_t index, mask = self.entry_mask * 4 + 3
+        cdef Entry* entries = <Entry*>PyMem_Calloc(mask + 1, sizeof(Entry))
+        cdef Entry* entry
+        if entries == NULL:
+            raise MemoryError
+        for index in range(self.entry_mask + 1):
+            entry = &self.entries[index]
+            if entry.value != NULL:
+                find(entries, mask, entry.value, entry.role)[0] = entry[0]
+        if self.entries != self.first_entries:
+            PyMem_Free(self.entries)
+        self.entries, self.entry_mask = entries, mask
+        return 0
+
+    cdef int put_raw(self, const void* data, Py_ssize_t size) except -1:
+        reserve(self, size)
+        memcpy(self.position, data, size)
+        self.position += size
+        return 0
+
+    cdef int put_null(self) except -1:
+        return put_tagged(self, b"N", 0, 0)
+
+    cdef int put_boolean(self, bint value) except -1:
+        return put_tagged(self, 0x54 if value else 0x46, 0, 0)
+
+    cdef int put_int(self, int32_t value) except -1:
+        reserve(self, LONGEST_NUMBER)
+        self.position = int_form(self.position, value)
+        return 0
+
+    cdef int put_long(self, int64_t value) except -1:
+        reserve(self, LONGEST_NUMBER)
+        self.position = long_form(self.position, value, self.dialect)
+        return 0
+
+    cdef int put_double(self, double value) except -1:
+        reserve(self, LONGEST_NUMBER)
+        self.position = double_form(self.position, value, self.dialect)
+        return 0
+
+    cdef int put_date(self, int64_t milliseconds) except -1:
+        if self.dialect == 3:
+            return put_tagged(self, b"d", milliseconds, 8)
+        cdef int64_t minutes = milliseconds // 60000
+        if minutes * 60000 == milliseconds and minutes == <int32_t>minutes:
+            return put_tagged(self, 0x4b, minutes, 4)
+        return put_tagged(self, 0x4a, milliseconds, 8)
+
+    cdef int put_string(self, str text) except -1:
+        cdef Py_ssize_t units, stop, start = 0, length = PyUnicode_GET_LENGTH(text)
+        cdef bint is_ascii = PyUnicode_IS_ASCII(text)
+        reserve(self, length + 3 * (length // CHUNK + 1))
+        while True:
+            if is_ascii:
+                units = min(length - start, <Py_ssize_t>CHUNK)
+                stop = start + units
+            else:
+                stop = count_chunk(text, start, &units)
+                reserve(self, 3 + 3 * units)
+            if stop == length:
+                self.position = put_string_head(self.position, units, self.dialect)
+            else:
+                self.position = tagged(self.position, 0x73 if self.dialect == 3 else 0x52, units, 2)
+            if is_ascii:
+                memcpy(self.position, <char*>PyUnicode_DATA(text) + start, units)
+                self.position += units
+            else:
+                self.position = put_characters(self.position, text, start, stop)
+            if stop == length:
+                return 0
+            start = stop
+
+    cdef int put_binary(self, const uint8_t* data, Py_ssize_t size) except -1:
+        reserve(self, size + 3 * (size // CHUNK) + LONGEST_NUMBER)
+        while size > CHUNK:
+            put_tagged(self, 0x62 if self.dialect == 3 else 0x41, CHUNK, 2)
+            self.put_raw(data, CHUNK)
+            data += CHUNK
+            size -= CHUNK
+        if size < 16:
+            put_tagged(self, 0x20 + size, 0, 0)
+        elif size < 1024 and self.dialect == 4:
+            put_tagged(self, 0x34 + (size >> 8), size, 1)
+        else:
+            put_tagged(self, b"B", size, 2)
+        return self.put_raw(data, size)
+
+    cdef int put_numbers(self, const void* data, Py_ssize_t count, char code) except -1:
+        """Writes the items of a C array, whose type is named by its `struct` code."""
+        cdef Py_ssize_t index
+        cdef int dialect = self.dialect
+        reserve(self, count * (LONGEST_NUMBER if code in b"qd" or code == b"f" and dialect == 4 else 5))
+        cdef uint8_t* out = self.position
+        for index in range(count):
+            if code == b"d":
+                out = double_form(out, (<const double*>data)[index], dialect)
+            elif code == b"q":
+                out = long_form(out, (<const int64_t*>data)[index], dialect)
+            elif code == b"i":
+                out = int_form(out, (<const int32_t*>data)[index])
+            elif code == b"f":
+                if self.end - out < LONGEST_NUMBER + 5 * (count - index):  # NaN and -0.0 take the long form.
+                    self.position = out
+                    reserve(self, LONGEST_NUMBER * (count - index))
+                    out = self.position
+                out = double_form(out, (<const float*>data)[index], dialect)
+            elif code == b"h":
+                out = int_form(out, (<const int16_t*>data)[index])
+            else:
+                out = tagged(out, 0x54 if (<const uint8_t*>data)[index] else 0x46, 0, 0)
+        self.position = out
+        return 0
+
+    cdef int put_reference(self, object value, object role) except -1:
+        """Writes a reference and returns 1 if the value was written in this role before.
+
+        Otherwise the list, map or object that is opened next must be this value.
+        """
+        cdef Entry* entry = find(self.entries, self.entry_mask, <PyObject*>value, <PyObject*>role)
+        if entry.value == NULL:
+            return remember(self, entry, value, <PyObject*>role, self.reference_count)
+        if self.dialect == 4:
+            put_tagged(self, 0x51, 0, 0)
+            self.put_int(entry.number)
+        elif entry.number < 0x100:
+            put_tagged(self, 0x4a, entry.number, 1)
+        elif entry.number < 0x10000:
+            put_tagged(self, 0x4b, entry.number, 2)
+        else:
+            put_tagged(self, 0x52, entry.number, 4)
+        return 1
+
+    cdef int open_list(self, str type_name, Py_ssize_t length) except -1:
+        """Returns 1 if the items must be followed by put_end()."""
+        if length != <int32_t>length:
+            raise Mismatch(f"Java cannot hold {length} items")
+        self.reference_count += 1
+        if self.dialect == 4:
+            if type_name is None:
+                put_tagged(self, 0x78 + length if length < 8 else 0x58, 0, 0)
+            else:
+                put_tagged(self, 0x70 + length if length < 8 else 0x56, 0, 0)
+                self._put_type(type_name)
+            return self.put_int(length) if length >= 8 else 0
+        if type_name is not None and self.types is not None and type_name in self.types:
+            put_tagged(self, b"v", 0, 0)
+            self.put_int(self.types[type_name])
+            return self.put_int(length)
+        put_tagged(self, b"V", 0, 0)
+        if type_name is not None:
+            self._put_type(type_name)
+        if length < 0x100:
+            put_tagged(self, b"n", length, 1)
+        else:
+            put_tagged(self, b"l", length, 4)
+        return 1
+
+    cdef int open_map(self, str type_name) except -1:
+        self.reference_count += 1
+        put_tagged(self, 0x48 if type_name is None and self.dialect == 4 else 0x4d, 0, 0)
+        return 0 if type_name is None else self._put_type(type_name)
+
+    cdef int put_end(self) except -1:
+        return put_tagged(self, 0x7a if self.dialect == 3 else 0x5a, 0, 0)
+
+    cdef int _put_type(self, str type_name) except -1:
+        if self.types is None:
+            self.types = {}
+        number = self.types.get(type_name)
+        if number is not None:
+            if self.dialect == 3:
+                put_tagged(self, 0x75, 0, 0)
+            return self.put_int(number)
+        self.types[type_name] = self.type_count
+        self.type_count += 1
+        if self.dialect == 4:
+            return self.put_string(type_name)
+        put_tagged(self, b"t", name_length(type_name), 2)
+        return put_name(self, type_name)
+
+    cdef int open_object(self, Definition definition) except -1:
+        """Writes an object's head, after its class definition if that is new. Its fields must follow."""
+        cdef Entry* entry = find(self.entries, self.entry_mask, <PyObject*>definition, NULL)
+        cdef Py_ssize_t number = entry.number
+        if entry.value == NULL:
+            number = self.definition_count
+            self.definition_count += 1
+            remember(self, entry, definition, NULL, number)
+            self._put_definition(definition)
+        self.reference_count += 1
+        if self.dialect == 4 and number < 16:
+            return put_tagged(self, 0x60 + number, 0, 0)
+        put_tagged(self, 0x6f if self.dialect == 3 else 0x4f, 0, 0)
+        self.position = int_form(self.position, number)
+        return 0
+
+    cdef int _put_definition(self, Definition definition) except -1:
+        cdef bytes known = definition.draft_bytes if self.dialect == 3 else definition.final_bytes
+        if known is not None:
+            return self.put_raw(PyBytes_AS_STRING(known), len(known))
+        cdef Py_ssize_t offset = self.position - self.start
+        if self.dialect == 3:
+            put_tagged(self, b"O", 0, 0)
+            self.put_int(name_length(definition.class_name))
+            put_name(self, definition.class_name)
+        else:
+            put_tagged(self, b"C", 0, 0)
+            self.put_string(definition.class_name)
+        self.put_int(len(definition.field_names))
+        for name in definition.field_names:
+            if not isinstance(name, str):
+                raise Mismatch(f"the name of a field must be a str, not {type(name).__name__}")
+            self.put_string(<str>name)
+        known = self.start[offset:self.position - self.start]
+        if self.dialect == 3:
+            definition.draft_bytes = known
+        else:
+            definition.final_bytes = known
+        return 0
+
+
+cdef Py_ssize_t name_length(str name) except -1:
+    cdef Py_ssize_t units
+    if count_chunk(name, 0, &units) < len(name):
+        raise Mismatch(f"a class name has {len(name)} characters")
+    return units
+
+
+cdef int put_name(Output self, str name) except -1:
+    reserve(self, 6 * len(name))
+    self.position = put_characters(self.position, name, 0, len(name))
+    return 0

@@ -1,0 +1,78 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+
+cpdef enum Kind:
+    ANY
+    OPTIONAL
+    NULL_ONLY
+    BOOLEAN
+    INT
+    LONG
+    DOUBLE
+    FLOAT
+    STRING
+    BINARY
+    DATE
+    DECIMAL
+    COLLECTION
+    NUMBERS
+    MAP
+    ENUM
+    RECORD
+    BUILT
+    CHOICE
+    CONVERTED
+
+
+cdef class Definition
+cdef class Binding
+
+
+@cython.final
+cdef class Plan:
+    cdef readonly Kind kind
+    cdef readonly str expected
+    cdef public object cls
+    cdef public str root
+    cdef public int64_t low, high
+    cdef public Plan item, key, boxed
+    cdef public tuple items, fields
+    cdef public str type_name
+    cdef public Definition definition
+    cdef public dict members, names
+    cdef public bint is_generic, keeps_undeclared
+    cdef public object accepts, record, select, adopt, encode, decode, allocate, build, check
+    cdef tuple recent
+
+
+@cython.final
+cdef class Field:
+    cdef readonly str name
+    cdef readonly Plan plan
+    cdef readonly object getter, default
+    cdef readonly bint is_declared
+
+
+@cython.final
+cdef class Definition:
+    cdef readonly str class_name
+    cdef readonly tuple field_names
+    cdef readonly bint is_throwable
+    cdef bytes draft_bytes, final_bytes
+    cdef Binding latest
+    cdef dict bindings
+
+
+@cython.final
+cdef class Binding:
+    cdef Plan wanted, target
+    cdef object declared
+    cdef tuple fields, missing
+    cdef bint has_undeclared, is_final
+
+
+@cython.final
+cdef class Planned:
+    cdef object value
+    cdef Plan plan

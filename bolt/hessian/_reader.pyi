@@ -1,0 +1,4 @@
+class ReadPrefix:
+    data: bytes
+
+class Reader: ...

@@ -1,0 +1,4 @@
+class WrittenPrefix:
+    data: bytes
+
+class Writer: ...
