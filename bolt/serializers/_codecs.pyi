@@ -1,0 +1,11 @@
+from collections.abc import Callable
+from typing import Any
+
+from bolt._body import Codec
+
+class RawCodec(Codec): ...
+
+class FunctionCodec(Codec):
+    def __init__(
+        self, to_bytes: Callable[[Any], bytes], from_bytes: Callable[[bytes], Any], root: str = "value"
+    ) -> None: ...

@@ -1,0 +1,58 @@
+"""Codecs that have no format of their own."""
+
+cimport cython
+from libc.stdint cimport uint8_t
+
+from bolt._body cimport Codec
+
+from bolt.java._mismatch import public_error, unexpected
+
+
+cdef bytes as_bytes(object value, str expected):
+    if type(value) is bytes:
+        return <bytes>value
+    if not isinstance(value, (bytes, bytearray, memoryview)):
+        raise unexpected(expected, value)
+    return memoryview(value).tobytes()
+
+
+@cython.final
+cdef class RawCodec(Codec):
+    """The body is the value. An empty body is also how None travels, so None arrives as b""."""
+
+    cdef bytes encode(self, object value):
+        try:
+            return b"" if value is None else as_bytes(value, "bytes for the raw serializer")
+        except Exception as error:
+            failure = public_error(error, "value")
+        raise failure
+
+    cdef object decode(self, const uint8_t* data, Py_ssize_t size):
+        return data[:size]
+
+
+@cython.final
+cdef class FunctionCodec(Codec):
+    """Calls two Python functions, and turns whatever they raise into a SerializationError."""
+
+    cdef object to_bytes, from_bytes
+    cdef str root
+
+    def __init__(self, to_bytes, from_bytes, str root="value"):
+        self.to_bytes = to_bytes
+        self.from_bytes = from_bytes
+        self.root = root
+
+    cdef bytes encode(self, object value):
+        try:
+            return as_bytes(self.to_bytes(value), "bytes from the serializer")
+        except Exception as error:
+            failure = public_error(error, self.root)
+        raise failure
+
+    cdef object decode(self, const uint8_t* data, Py_ssize_t size):
+        try:
+            return self.from_bytes(data[:size])
+        except Exception as error:
+            failure = public_error(error, self.root)
+        raise failure

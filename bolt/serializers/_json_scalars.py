@@ -1,0 +1,155 @@
+"""Scalars in JSON. Whatever would not arrive equal is refused."""
+
+import base64
+import json
+import math
+import numbers
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from types import NoneType
+from typing import Any
+
+import orjson
+
+from bolt import java
+from bolt.errors import SerializationError
+from bolt.java._mismatch import Mismatch, instance_check, unexpected
+from bolt.java._scalars import (
+    INTEGER_BITS,
+    checked_char,
+    checked_decimal,
+    checked_integer,
+    checked_moment,
+    exact_float,
+    narrowed_float,
+)
+from bolt.java._shapes import Shape
+
+Convert = Callable[[Any], Any]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_IN_MILLISECONDS = (java.Date, java.Timestamp, java.SqlDate, java.SqlTime, java.Calendar)
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_DURATION = re.compile(r"PT(?:(-?[0-9]{1,20})H)?(?:(-?[0-9]{1,20})M)?(?:(-?[0-9]{1,20}(?:\.[0-9]{1,9})?)S)?")
+
+
+class _Exact(float):
+    """A JSON number that keeps its digits, in case a Decimal is wanted."""
+
+    text: str
+
+
+def parse(data: bytes, *, exact: bool = False) -> Any:
+    try:
+        # orjson reads an integer past 64 bits as a float, and a float has no room for a Decimal's digits.
+        if not exact and b"0" * 19 not in data.translate(_DIGITS_AS_ZEROS):
+            return orjson.loads(data)
+        return json.loads(data.decode(), parse_float=_exact if exact else _finite, parse_constant=_finite)
+    except ValueError as error:
+        raise Mismatch(f"the body is not valid JSON: {error}") from None
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:30]} is not a finite number")
+    return number
+
+
+def _exact(text: str) -> float:
+    number = _Exact(text)
+    number.text = text
+    return number
+
+
+def dump_float(value: float) -> float:
+    if not math.isfinite(value):
+        raise Mismatch(f"JSON has no {value}")
+    return float(value)
+
+
+def dump_integer(value: int) -> Any:
+    return int(value) if -(2**63) <= value < 2**63 else orjson.Fragment(int.__repr__(value))
+
+
+def scalar_converters(shape: Shape) -> tuple[Convert, Convert]:
+    """The functions to and from what orjson takes."""
+    cls, expected = shape.cls, str(shape)
+    check, text = instance_check(expected, cls), instance_check(expected, str)
+    if cls in INTEGER_BITS:
+        return (lambda value: checked_integer(shape, value),) * 2
+    if cls is java.BigInteger:
+        return lambda value: dump_integer(checked_integer(shape, value)), lambda value: checked_integer(
+            shape, value
+        )
+    if cls is float:
+        return lambda value: dump_float(exact_float(expected, value)), lambda value: exact_float(
+            expected, value
+        )
+    if cls is java.Float:
+        return lambda value: dump_float(narrowed_float(value)), narrowed_float
+    if cls in (str, bool, NoneType):
+        return check, check
+    if cls is java.Char:
+        return checked_char, checked_char
+    if cls in (bytes, bytearray, memoryview):
+        binary = instance_check(expected, (bytes, bytearray, memoryview))
+        return (
+            lambda value: base64.b64encode(bytes(binary(value))).decode(),
+            lambda value: cls(base64.b64decode(text(value), validate=True)),
+        )
+    if cls is Decimal:
+        return lambda value: orjson.Fragment(_decimal_text(value)), _load_decimal
+    if issubclass(cls, datetime):
+        return lambda value: _dump_moment(shape, value), lambda value: _load_moment(shape, value)
+    if cls in (date, time):
+        return lambda value: _dump_part(check(value)), lambda value: cls.fromisoformat(text(value))
+    if cls is timedelta:
+        return lambda value: f"PT{Decimal(f'{check(value) // timedelta.resolution}e-6'):f}S", _load_duration
+    if shape.detail == "java.util.UUID":
+        return lambda value: str(check(value)), lambda value: cls(text(value))
+    raise SerializationError(f"JSON has no form for {expected}")
+
+
+def _decimal_text(value: Any) -> str:
+    if isinstance(value, Decimal) and value.is_finite():
+        return str(value)
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        return str(int(value))
+    raise unexpected("a finite Decimal", value)
+
+
+def _load_decimal(value: Any) -> Decimal:
+    if isinstance(value, _Exact):
+        return checked_decimal(value.text)
+    return checked_decimal(value if isinstance(value, str) else _decimal_text(value))
+
+
+def _dump_part(value: date | time) -> str:
+    if isinstance(value, datetime):
+        raise unexpected("date", value)
+    return value.isoformat()
+
+
+def _dump_moment(shape: Shape, value: Any) -> int | str:
+    moment = checked_moment(shape, value)
+    if shape.cls in _IN_MILLISECONDS:
+        return (moment - _EPOCH) // _MILLISECOND
+    return (moment.astimezone(UTC) if shape.cls is java.Instant else moment).isoformat()
+
+
+def _load_moment(shape: Shape, value: Any) -> datetime:
+    if type(value) is int and shape.cls in (*_IN_MILLISECONDS, datetime):
+        return _EPOCH + value * _MILLISECOND
+    if not isinstance(value, str):
+        raise unexpected(str(shape), value)
+    return checked_moment(shape, datetime.fromisoformat(value.partition("[")[0]))
+
+
+def _load_duration(value: Any) -> timedelta:
+    if not isinstance(value, str) or not (match := _DURATION.fullmatch(value)):
+        raise unexpected("an ISO 8601 duration", value)
+    hours, minutes, seconds = match.groups("0")
+    return timedelta(hours=int(hours), minutes=int(minutes), microseconds=int(Decimal(seconds + "e6")))
