@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import socket
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -72,14 +73,16 @@ class Address:
         return int(text) if _INTEGER.fullmatch(text) else None
 
 
-def parse_address(text: str | Address, *, listening: bool = False) -> Address:
+def parse_address(
+    text: str | Address, *, listening: bool = False, default_port: int | None = None
+) -> Address:
     """Reads one address. Port 0, which asks for any free port, is allowed only when `listening`."""
     if isinstance(text, Address):
         return text
     if not isinstance(text, str):
         raise TypeError(f"An address must be text such as '127.0.0.1:12200', not {text!r}")
     try:
-        return _parse(text, listening)
+        return _parse(text, listening, default_port)
     except ValueError as error:
         raise ValueError(f"Bad address {text!r}: {error}") from None
 
@@ -97,7 +100,18 @@ def parse_addresses(addresses: str | Address | Iterable[str | Address]) -> list[
     return parsed
 
 
-def _parse(text: str, listening: bool) -> Address:
+def is_local(host: str) -> bool:
+    """Whether an IP address is one of this machine's. Of host names, only `localhost` is."""
+    try:
+        family = socket.AF_INET6 if ipaddress.ip_address(host).version == 6 else socket.AF_INET
+        with socket.socket(family, socket.SOCK_DGRAM) as probe:
+            probe.bind((host, 0))
+    except (ValueError, OSError):
+        return host == "localhost"
+    return True
+
+
+def _parse(text: str, listening: bool, default_port: int | None) -> Address:
     location, _, query = text.partition("?")
     location = location.strip().rstrip(",; ")
     if not location:
@@ -121,6 +135,8 @@ def _parse(text: str, listening: bool) -> Address:
     if re.search("[,;]", location):
         raise ValueError("one address is expected here, not a list")
     host, port = _split_authority(authority.strip())
+    if not port and default_port is not None:
+        port = str(default_port)
     return Address(_parse_host(host), _parse_port(port, listening), weight=weight, params=params)
 
 
