@@ -1,0 +1,214 @@
+"""One ZooKeeper session, as asyncio sees it. Only this module knows kazoo."""
+
+import asyncio
+import logging
+import os
+import socket
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from bolt.address import Address
+from bolt.discovery._waiting import call_on, in_thread, wait_until
+from bolt.errors import ConnectError
+
+try:
+    from kazoo.client import KazooClient
+    from kazoo.exceptions import KazooException, NodeExistsError, NoNodeError
+    from kazoo.handlers.threading import SequentialThreadingHandler
+    from kazoo.protocol.states import KazooState
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("ZooKeeper needs kazoo: pip install 'bolt-rpc[zookeeper]'") from error
+
+_DIAL_TIMEOUT = 1.0
+_HANDSHAKE_TIMEOUT = 2.0
+_LEADER_ELECTION = 1.0  # An ensemble turns clients away for about this long when it changes leader.
+_CLOSE_TIMEOUT = 1.0
+_DYNAMIC = b"\x01"  # The data of a SOFARPC provider's node.
+
+_log = logging.getLogger("bolt.discovery")
+
+
+class _Handler(SequentialThreadingHandler):  # type: ignore[misc]
+    """Left alone, kazoo waits a whole session timeout for a silent server, even when told to stop."""
+
+    def __init__(self, on_all_servers_failed: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_all_servers_failed = on_all_servers_failed
+        self._socket: socket.socket | None = None
+        self._aborted = False
+        self._in_handshake = False
+
+    def create_connection(self, **options: Any) -> socket.socket:
+        self._socket = connection = super().create_connection(**options | {"timeout": _DIAL_TIMEOUT})
+        self._in_handshake = True
+        if self._aborted:
+            self.abort()
+        return connection  # type: ignore[no-any-return]
+
+    def select(self, readers: list[Any], writers: list[Any], errors: list[Any], timeout: float) -> Any:
+        if self._in_handshake and readers:
+            self._in_handshake = False
+            timeout = min(timeout, _HANDSHAKE_TIMEOUT)
+        return super().select(readers, writers, errors, timeout)
+
+    def sleep_func(self, seconds: float) -> None:
+        """kazoo sleeps only between two rounds of its servers."""
+        self._on_all_servers_failed()
+        time.sleep(seconds)
+
+    def abort(self) -> None:
+        self._aborted = True
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+
+
+class _QuietLog(logging.LoggerAdapter):  # type: ignore[type-arg]
+    """kazoo tells why it cannot connect only by a warning at each attempt. This keeps the cause instead."""
+
+    cause = "it does not answer"
+
+    def warning(self, msg: object, *args: object, **kwargs: Any) -> None:
+        if args:
+            self.cause = str(msg) % args
+        self.debug(msg, *args, **kwargs)
+
+
+class Session:
+    """Reconnects by itself, as a new session if the old one has expired. Failures are `ConnectError`."""
+
+    def __init__(self, servers: Sequence[Address], timeout: float) -> None:
+        self.users = 0
+        self.expiries = 0
+        self._name = ",".join(map(str, servers))
+        self._timeout = timeout
+        self._loop = asyncio.get_running_loop()
+        self._pid = os.getpid()
+        self._connected = asyncio.Event()
+        self._tried = asyncio.Event()
+        self._quiet = True
+        self._listeners: dict[asyncio.Event, Sequence[str]] = {}
+        self._kazoo_log = _QuietLog(logging.getLogger("kazoo.client"))
+        self._handler = _Handler(lambda: call_on(self._loop, self._tried.set))
+        retry = {"max_tries": -1, "max_delay": 2, "sleep_func": self._handler.sleep_func}
+        self._client = KazooClient(
+            self._name,
+            timeout,
+            handler=self._handler,
+            connection_retry=retry,
+            command_retry=retry,
+            logger=self._kazoo_log,
+        )
+        self._client.add_listener(self._on_state)
+        self._client.start_async()
+
+    async def wait_for_first_attempt(self) -> None:
+        start = self._loop.time()
+        await wait_until(self._connected, start + _LEADER_ELECTION)
+        await wait_until(self._tried, start + self._timeout)
+
+    @contextmanager
+    def listening(self, *paths: str) -> Iterator[asyncio.Event]:
+        """Gives an event that is set on each reconnect, and when a path changes after it was read."""
+        changed = asyncio.Event()
+        self._listeners[changed] = paths
+        try:
+            yield changed
+        finally:
+            del self._listeners[changed]
+
+    async def children(self, path: str) -> list[str]:
+        while True:
+            with self._explained(f"read {path}"):
+                with suppress(NoNodeError):
+                    return list(await self._request(self._client.get_children_async, path, self._on_watch))
+                if not await self._request(self._client.exists_async, path, self._on_watch):
+                    return []
+
+    async def ensure_ephemeral(self, path: str) -> None:
+        with self._explained(f"write to {path.rpartition('/')[0]}"):
+            while not await self._request(self._client.exists_async, path, self._on_watch):
+                with suppress(NodeExistsError):
+                    await self._request(
+                        self._client.create_async, path, _DYNAMIC, ephemeral=True, makepath=True
+                    )
+
+    def report(self, error: ConnectError) -> None:
+        """Logs the first failure after a success."""
+        if not self._quiet:
+            self._quiet = True
+            _log.warning("%s. Will keep trying.", error)
+
+    async def close(self) -> None:
+        """Ends the session, which deletes its nodes. If ZooKeeper is away, they go when it expires."""
+        if os.getpid() != self._pid:
+            return  # The socket and the session are the parent's.
+        if sys.is_finalizing():
+            return  # Starting a thread now would hang.
+        stopped = in_thread(self._stop)
+        try:
+            if self._client.connected:
+                await asyncio.wait([stopped], timeout=_CLOSE_TIMEOUT)
+        finally:
+            self._handler.abort()
+        await asyncio.wait([stopped], timeout=_CLOSE_TIMEOUT)
+
+    def _stop(self) -> None:
+        self._client.stop()
+        self._client.close()
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (KazooException, OSError) as error:
+            cause = str(error) or type(error).__name__
+            raise ConnectError(f"Cannot {action} in ZooKeeper at {self._name}: {cause}") from error
+        self._quiet = False
+
+    async def _request(self, send: Callable[..., Any], *arguments: object, **options: object) -> Any:
+        if not self._connected.is_set():
+            raise ConnectionError(self._kazoo_log.cause)
+        reply: Future[Any] = Future()
+        reply.set_running_or_notify_cancel()
+
+        def settle(result: Any) -> None:
+            if reply.done():
+                return
+            if result.successful():
+                reply.set_result(result.value)
+            else:
+                reply.set_exception(result.exception)
+
+        send(*arguments, **options).rawlink(settle)
+        async with asyncio.timeout(self._timeout):
+            return await asyncio.wrap_future(reply)
+
+    # kazoo's threads call the next two methods.
+
+    def _on_watch(self, event: Any) -> None:
+        call_on(self._loop, self._wake, event.path)
+
+    def _on_state(self, state: str) -> None:
+        if state == KazooState.SUSPENDED:
+            # A ZooKeeper that lost its data would for ever turn away a client that has seen a later change.
+            self._client.last_zxid = 0
+        call_on(self._loop, self._enter_state, state)
+
+    def _enter_state(self, state: str) -> None:
+        if state == KazooState.CONNECTED:
+            self._connected.set()
+            self._tried.set()
+        else:
+            self._connected.clear()
+            self.expiries += state == KazooState.LOST
+        self._wake(None)
+
+    def _wake(self, path: str | None) -> None:
+        for changed, paths in self._listeners.items():
+            if path is None or path in paths:
+                changed.set()
