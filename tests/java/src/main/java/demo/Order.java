@@ -7,6 +7,7 @@ import java.util.Date;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 public class Order implements Serializable {
     public long id;
@@ -36,5 +37,18 @@ public class Order implements Serializable {
             order.items.add(item);
         }
         return order;
+    }
+
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof Order order
+            && id == order.id && Objects.equals(customer, order.customer) && status == order.status
+            && Objects.equals(total, order.total) && Objects.equals(created, order.created)
+            && Objects.equals(items, order.items) && Objects.equals(tags, order.tags);
+    }
+
+    @Override
+    public int hashCode() {
+        return Long.hashCode(id);
     }
 }

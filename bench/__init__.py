@@ -1,0 +1,1 @@
+"""Measures bolt beside its peers. Run it with `make bench`."""

@@ -1,0 +1,75 @@
+"""The load loops, the same for every Python system.
+
+A pass that counts calls reads no clock, since two readings cost a tenth of a fast call. Latencies come from a
+pass of their own. Each reply is compared with its request in both.
+"""
+
+import asyncio
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
+
+WRONG_REPLY = "A reply differs from its request"
+
+
+async def run_tasks(calls, body, seconds, timed):
+    """Keeps a task busy with each function of `calls`."""
+    running = True
+    latencies = []
+
+    async def count(call):
+        made = 0
+        while running:
+            if await call(body) != body:
+                raise AssertionError(WRONG_REPLY)
+            made += 1
+        return made
+
+    def with_clock(call):
+        async def timed_call(body):
+            start = perf_counter()
+            reply = await call(body)
+            latencies.append(perf_counter() - start)
+            return reply
+
+        return timed_call
+
+    start = perf_counter()
+    counts = asyncio.gather(*(count(with_clock(call) if timed else call) for call in calls))
+    await asyncio.sleep(seconds)
+    running = False
+    return {"calls": sum(await counts), "seconds": perf_counter() - start, "latencies": latencies}
+
+
+def run_threads(calls, body, seconds, timed):
+    """Keeps a thread busy with each function of `calls`."""
+    running = True
+    latencies = []
+    ready = threading.Barrier(len(calls) + 1)
+
+    def count(call):
+        made = 0
+        ready.wait()
+        while running:
+            if call(body) != body:
+                raise AssertionError(WRONG_REPLY)
+            made += 1
+        return made
+
+    def with_clock(call):
+        def timed_call(body):
+            start = perf_counter()
+            reply = call(body)
+            latencies.append(perf_counter() - start)
+            return reply
+
+        return timed_call
+
+    with ThreadPoolExecutor(len(calls)) as threads:
+        counts = threads.map(count, [with_clock(call) if timed else call for call in calls])
+        start = perf_counter()
+        ready.wait()
+        time.sleep(seconds)
+        running = False
+        return {"calls": sum(counts), "seconds": perf_counter() - start, "latencies": latencies}
