@@ -153,4 +153,4 @@ def _type_name(dtype: str) -> str:
 
 @cache
 def _numbers_plan(type_name: str) -> Plan:
-    return Plan(Kind.NUMBERS, type_name, type_name=type_name, low=ord(_PRIMITIVES[type_name][1]))
+    return Plan(Kind.NUMBERS, type_name, type_name=type_name, code=ord(_PRIMITIVES[type_name][1]))

@@ -1,6 +1,5 @@
 """Decides what the classes and types that are named on the wire become."""
 
-import re
 from typing import Any
 
 from bolt.hessian._plan import Binding, Definition, Field, Kind, Plan
@@ -12,16 +11,20 @@ from bolt.java._declarations import declared_class
 from bolt.java._records import missing_members
 
 _TEXT = plan_for(str)
-_LONGEST_TYPE = 1024
-# Java cannot instantiate these, so their names are not worth keeping.
-_VIEWS = (
-    "java.util.Collections$",
-    "java.util.Arrays$",
-    "java.util.ImmutableCollections$",
-    "com.google.common.",
-)
-_ENUM_SETS = ("java.util.RegularEnumSet", "java.util.JumboEnumSet")
-_SET = re.compile(r"(?<!Multi)Set(View|12|N|FromMap)?$")
+_PLAIN = {
+    f"java.util.{name}"
+    for name in (
+        "ArrayList",
+        "List",
+        "HashSet",
+        "RegularEnumSet",
+        "JumboEnumSet",
+        "HashMap",
+        "Map",
+        "EnumMap",
+    )
+}
+_SET_ENDINGS = ("Set", "SetView", "Set12", "SetN", "SetFromMap")
 
 
 def new_list(type_name: str) -> tuple[Any, type]:
@@ -30,27 +33,21 @@ def new_list(type_name: str) -> tuple[Any, type]:
         return [], tuple
     if type_name == FROZENSET_TYPE:
         return set(), frozenset
-    is_plain = type_name.startswith(_VIEWS) or "$" in type_name[-_LONGEST_TYPE:] or not type_name
-    if type_name.startswith("["):
-        return TypedList((), type_name), TypedList
-    if _SET.search(type_name[-20:]):
-        if is_plain or type_name in ("java.util.HashSet", *_ENUM_SETS):
-            return set(), set
-        return TypedSet((), type_name), TypedSet
-    if is_plain or type_name in ("java.util.ArrayList", "java.util.List"):
-        return [], list
-    return TypedList((), type_name), TypedList
+    if type_name.endswith(_SET_ENDINGS) and not type_name.startswith("["):
+        return (set(), set) if _is_plain(type_name) else (TypedSet((), type_name), TypedSet)
+    return ([], list) if _is_plain(type_name) else (TypedList((), type_name), TypedList)
 
 
 def new_map(type_name: str) -> dict[Any, Any]:
-    if type_name.startswith(_VIEWS) or type_name in (
-        "",
-        "java.util.HashMap",
-        "java.util.Map",
-        "java.util.EnumMap",
-    ):
-        return {}
-    return TypedMap((), type_name)
+    return {} if _is_plain(type_name) else TypedMap((), type_name)
+
+
+def _is_plain(type_name: str) -> bool:
+    # Java cannot instantiate its views and immutable collections, so their names are not worth keeping.
+    is_view = type_name.startswith("com.google.common.") or (
+        type_name.startswith("java.") and "$" in type_name[:100]
+    )
+    return is_view or type_name in _PLAIN or not type_name
 
 
 def bind(definition: Definition, wanted: Plan) -> Binding:
@@ -74,9 +71,6 @@ def bind(definition: Definition, wanted: Plan) -> Binding:
 
 def _target(definition: Definition, wanted: Plan) -> Plan:
     name = definition.class_name
-    if definition.field_names == ("name",):  # An enum constant with a body has a class of its own in 3.x.
-        base, _, suffix = name.rpartition("$")
-        name = base if suffix.isdigit() and declared_class(name) is None else name
     if wanted.record and wanted.record.class_name == name:
         return wanted
     if cls := declared_class(name):

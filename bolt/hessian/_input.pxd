@@ -48,6 +48,7 @@ cdef class Input:
     cdef int take_numbers(self, void* out, Py_ssize_t count, char code) except -1
     cdef Py_ssize_t take_reference(self) except -1
     cdef str take_list_head(self, ListHead* head)
+    cdef int close_list(self, ListHead head) except -1
     cdef str take_map_head(self)
     cdef Definition take_object_head(self)
 

@@ -241,7 +241,6 @@ cdef class Input:
         """Fills a C array, whose type is named by its `struct` code, with values that it holds exactly."""
         cdef Py_ssize_t index
         cdef int family
-        cdef int64_t whole
         cdef double value
         cdef bint fits
         for index in range(count):
@@ -249,13 +248,15 @@ cdef class Input:
             if family == DOUBLE_TAG and code == b"d":
                 (<double*>out)[index] = real(self)
                 continue
+            if family == INT_TAG and code == b"i":
+                (<int32_t*>out)[index] = <int32_t>integer(self)
+                continue
             if family == DOUBLE_TAG and code == b"f":
                 value = real(self)
                 (<float*>out)[index] = <float>value
                 fits = isinf(value) or not isinf((<float*>out)[index])
             elif (family == INT_TAG or family == LONG_TAG) and code != b"?":
-                whole = integer(self)
-                fits = store_integer(out, index, code, whole)
+                fits = store_integer(out, index, code, integer(self))
             else:
                 fits = family == BOOLEAN_TAG and code == b"?"
                 if fits:
@@ -295,6 +296,11 @@ cdef class Input:
                 head.length = take_bits(self, 1 if self.position[0] == b"n" else 4)
         need(self, head.length)
         return type_name
+
+    cdef int close_list(self, ListHead head) except -1:
+        if head.has_end and head.length >= 0 and not self.take_end():
+            raise Mismatch(f"a list has more than the {head.length} items that it declares")
+        return 0
 
     cdef str take_map_head(self):
         """Returns the map's type, or None."""
@@ -383,6 +389,10 @@ cdef class Input:
             while name in names:
                 name = f"{name}#{index}"
             names[name] = None
+        # 3.x names an enum constant that has a body by its synthetic class, which even Java cannot read.
+        base, _, suffix = class_name.rpartition("$")
+        if base and suffix.isdigit() and list(names) == ["name"]:
+            class_name = base
         return Definition(class_name, tuple(names))
 
 

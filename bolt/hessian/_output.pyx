@@ -283,6 +283,8 @@ cdef class Output:
 
         Otherwise the list, map or object that is opened next must be this value.
         """
+        if <PyObject*>value == self.unshared:
+            return 0
         cdef Entry* entry = find(self.entries, self.entry_mask, <PyObject*>value, <PyObject*>role)
         if entry.value == NULL:
             return remember(self, entry, value, <PyObject*>role, self.reference_count)

@@ -36,6 +36,7 @@ cdef class Plan:
     cdef public object cls
     cdef public str root
     cdef public int64_t low, high
+    cdef public char code
     cdef public Plan item, key, boxed
     cdef public tuple items, fields
     cdef public str type_name

@@ -12,6 +12,7 @@ cdef class Plan:
         root: Where the path in an error starts.
         cls: The class of decoded values; `accepts` has the classes that may be encoded.
         low, high: The range of an INT.
+        code: The `struct` code of the NUMBERS that it writes.
         item, key: The plans of what an OPTIONAL, COLLECTION, MAP or CONVERTED holds; `items` has those of
             a tuple's positions.
         boxed: The object that stands for a narrow number in dialect 4, where Java has no target type.
@@ -22,7 +23,7 @@ cdef class Plan:
         select: Gives the plan for a value that this one cannot write itself, or None.
         adopt: Takes a value that came in another form than this plan's own, or raises.
         encode, decode: Convert a value to and from what is on the wire.
-        allocate, build: Make a BUILT object, before and after its fields are read.
+        allocate, build: Make a BUILT object before and after its fields are read, or NUMBERS to fill.
         check: Runs on a RECORD once it is filled.
     """
 

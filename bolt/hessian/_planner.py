@@ -14,7 +14,7 @@ from bolt.java import Object, Throwable
 from bolt.java._declarations import conversions, is_named, naming_of, new_cache
 from bolt.java._mismatch import Mismatch, instance_check, root_of, unexpected
 from bolt.java._names import array_type
-from bolt.java._records import UNDECLARED, Record, keep_undeclared, record_of, subclass_shape
+from bolt.java._records import Record, allows_extra, keep_undeclared, record_of, subclass_shape, undeclared_of
 from bolt.java._shapes import (
     Form,
     Shape,
@@ -167,7 +167,10 @@ class _Planner:
     def _record(self, shape: Shape) -> Plan:
         record = record_of(shape)
         plan = self._object(Kind.BUILT if record.construct else Kind.RECORD, shape, record)
-        plan.definition = Definition(record.class_name, tuple(member.wire_name for member in record.members))
+        if not allows_extra(shape.cls):
+            plan.definition = Definition(
+                record.class_name, tuple(member.wire_name for member in record.members)
+            )
         plan.keeps_undeclared = shape.cls.__dictoffset__ != 0
         plan.check = record.check
         plan.fields = self._fields(shape, record)
@@ -177,7 +180,7 @@ class _Planner:
             return subclass and Planned(value, plan_of(subclass))
 
         def encode(value: Any) -> Object:
-            undeclared = getattr(value, UNDECLARED)
+            undeclared = undeclared_of(value) or Object(record.class_name)
             return Object(undeclared.class_name, _throwables.planned_fields(value, plan) | undeclared.fields)
 
         def build(values: dict[str, Any], undeclared: dict[str, Any], class_name: str, _: None) -> Any:
@@ -200,8 +203,7 @@ class _Planner:
             return plan
         plan = self._object(Kind.BUILT, shape, record_of(shape))
         plan.fields = self._fields(shape, plan.record)
-        plan.select = lambda value: travelling(value) if isinstance(value, shape.cls) else None
-        _throwables.complete(plan)
+        _throwables.complete(plan, plan_for)
         return plan
 
     def _registered(self, shape: Shape) -> Plan:

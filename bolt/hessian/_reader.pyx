@@ -12,6 +12,7 @@ from libc.string cimport memcmp, memcpy
 from bolt.hessian._dates cimport from_milliseconds
 from bolt.hessian._input cimport Family, Input, ListHead
 from bolt.hessian._plan cimport Binding, Definition, Field, Kind, Plan
+from bolt.hessian._syntax cimport fits_dialect
 
 from bolt.hessian._binder import bind, new_list, new_map
 from bolt.java._budget import Budget
@@ -28,6 +29,9 @@ cdef extern from "Python.h":
     ctypedef struct Allocator "PyTypeObject":
         object (*tp_new)(PyTypeObject* cls, object args, PyObject* kwargs)
 
+
+cdef enum:
+    SHORT_VALUE = 64
 
 cdef Plan ANY = UNTYPED
 cdef dict DECLARED = classes_by_name
@@ -129,7 +133,7 @@ cdef class Reader(Input):
         """Makes the SerializationError for an error, which blames the dialect if the other one fits."""
         failure = public_error(error, root)
         cdef int other = 7 - self.dialect
-        if is_readable(self, other) and not is_readable(self, self.dialect):
+        if fits_dialect(self, other, self.max_depth) and not fits_dialect(self, self.dialect, self.max_depth):
             failure = public_error(
                 Mismatch(
                     f"the data is in Hessian dialect {other}, but this end has dialect={self.dialect}; "
@@ -265,7 +269,10 @@ cdef class Reader(Input):
         self.replaying += 1
         value = self._value(plan)
         self.replaying -= 1
-        self._budget().spend(self.position - self.start - offset)
+        if self.position - self.start - offset > SHORT_VALUE:
+            self._budget().spend(self.position - self.start - offset)
+        if not isinstance(value, (list, set, dict)):  # Those have entered themselves, if they may be shared.
+            self.replayed[index, plan] = value
         self.position, self.next_slot = resume_at, next_slot
         return value
 
@@ -304,7 +311,8 @@ cdef class Reader(Input):
                 count += 1
         except Exception as error:
             raise in_item(error, count)
-        close_list(self, head)
+        self.close_list(head)
+        self.depth -= 1
         if plan.items is not None and count != len(plan.items):
             raise Mismatch(f"expected {plan.expected}, got {count} items")
         if type(items) is not cls:
@@ -328,7 +336,8 @@ cdef class Reader(Input):
             self.take_numbers(view.buf, head.length, code)
         finally:
             PyBuffer_Release(&view)
-        close_list(self, head)
+        self.close_list(head)
+        self.depth -= 1
         array = plan.decode(array)
         self._fill(index, plan, array)
         return array
@@ -484,13 +493,6 @@ cdef inline int share(Reader self, Py_ssize_t index, Plan plan, object container
     return self._fill(index, plan, container)
 
 
-cdef inline int close_list(Reader self, ListHead head) except -1:
-    self.depth -= 1
-    if head.has_end and head.length >= 0 and not self.take_end():
-        raise Mismatch(f"a list has more than the {head.length} items that it declares")
-    return 0
-
-
 cdef Definition next_definition(Reader self):
     cdef const uint8_t* opening = self.position
     definition = self.take_object_head()
@@ -529,41 +531,4 @@ cdef int add_slot(Reader self, Py_ssize_t offset) except -1:
         self.slots, self.slot_capacity = slots, 2 * self.slot_count
     self.slots[self.slot_count] = Slot(offset, NULL, NULL)
     self.slot_count += 1
-    return 0
-
-
-cdef bint is_readable(Reader failed, int dialect) except -1:
-    """Whether the stream is well formed in a dialect. No value is made, so no user's code runs."""
-    cdef Reader reader = Reader.create(failed.start, failed.end - failed.start, dialect, failed.max_depth)
-    try:
-        while reader.position < reader.end:
-            skip(reader)
-    except Mismatch:
-        return False
-    return True
-
-
-cdef int skip(Reader self) except -1:
-    cdef int family = self.peek(ANY)
-    cdef ListHead head = ListHead(-1, False)
-    cdef Py_ssize_t count = 0
-    if family == Family.REFERENCE_TAG:
-        if self.take_reference() >= self.next_slot:
-            raise Mismatch("a reference points at nothing")
-    elif family == Family.DATE_TAG:
-        self.take_date()
-    elif family not in (Family.LIST_TAG, Family.MAP_TAG, Family.OBJECT_TAG):
-        self._value(ANY)
-    else:
-        self._open(ANY)
-        if family == Family.LIST_TAG:
-            self.take_list_head(&head)
-        elif family == Family.MAP_TAG:
-            self.take_map_head()
-        else:
-            head.length = len(self.take_object_head().field_names)
-        while count != head.length if head.length >= 0 else not self.take_end():
-            skip(self)
-            count += 1
-        close_list(self, head)
     return 0

@@ -17,6 +17,7 @@ from bolt.hessian._plan import Definition, Field, Kind, Plan, Planned
 from bolt.java._mismatch import instance_check, unexpected
 from bolt.java._records import Member, Record
 from bolt.java._scalars import (
+    IN_MILLISECONDS,
     INTEGER_BITS,
     checked_char,
     checked_decimal,
@@ -166,11 +167,13 @@ def _moment(shape: Shape) -> Plan:
 
 
 def _select_moment(value: datetime) -> Planned:
-    if type(value).__module__ == "bolt.java":  # It came from Java, and goes back as the same class.
+    is_naive = value.utcoffset() is None
+    # What came from Java goes back as the same class, as long as that class can hold it.
+    is_exact = type(value) in IN_MILLISECONDS and value.microsecond % 1000 == 0
+    if not is_naive and (is_exact or type(value) in (java.Instant, java.OffsetDateTime)):
         return Planned(value, _plan_for(type(value)))
     if getattr(value, "nanosecond", 0):
         raise unexpected("a datetime in whole microseconds", value)
-    is_naive = value.utcoffset() is None
     return Planned(value, JDK[_TIME + ("LocalDateTimeHandle" if is_naive else "ZonedDateTimeHandle")])
 
 

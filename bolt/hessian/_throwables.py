@@ -1,13 +1,14 @@
 """Exceptions as Java's Throwable objects, and back."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from bolt.hessian._plan import Kind, Plan, Planned
 from bolt.java import Object, StackFrame, Throwable, TypedList
 from bolt.java._declarations import naming_of
 from bolt.java._mismatch import unexpected
-from bolt.java._records import UNDECLARED, Record, keep_undeclared, wire_name
+from bolt.java._records import Record, keep_undeclared, undeclared_of, wire_name
 from bolt.java._shapes import declared_exception, exception_name
 from bolt.java._throwable import show_frames
 
@@ -79,7 +80,7 @@ UNDECLARED_THROWABLE = Plan(
 )
 
 
-def complete(plan: Plan) -> None:
+def complete(plan: Plan, plan_for: Callable[[Any], Plan]) -> None:
     """Teaches the plan of a declared exception to take one apart and to put one together."""
     cls, naming = plan.cls, naming_of(plan.cls)
     declared = {field.name for field in plan.fields}
@@ -89,8 +90,10 @@ def complete(plan: Plan) -> None:
     def is_plain_attribute(name: str) -> bool:
         return name.isidentifier() and not name.startswith("_") and name not in declared
 
-    def encode(error: BaseException) -> Object:
-        kept = getattr(error, UNDECLARED, None) or Object(naming.class_name)
+    def encode(error: BaseException) -> Any:
+        if (nearest := declared_exception(type(error))) is not cls:
+            return plan_for(nearest).encode(error)
+        kept = undeclared_of(error) or Object(naming.class_name)
         attributes = {
             wire_name(name, naming): value for name, value in vars(error).items() if is_plain_attribute(name)
         }
@@ -121,5 +124,5 @@ def complete(plan: Plan) -> None:
             keep_undeclared(error, Object(class_name, fields))
         return error
 
-    plan.encode, plan.build = encode, build
+    plan.accepts, plan.encode, plan.build = cls, encode, build
     plan.allocate = lambda _: built_in.__new__(cls)

@@ -6,6 +6,8 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from cpython.datetime cimport PyDateTime_Check, import_datetime
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_REFCNT
 from libc.math cimport isinf
 from libc.stdint cimport int64_t, uint8_t
 
@@ -206,6 +208,7 @@ cdef class Writer(Output):
     cdef int _collection(self, object value, Plan plan, str type_name) except -1:
         cdef Py_ssize_t index = 0, length = len(value)
         cdef Plan item_plan = plan.item
+        cdef bint is_plain = type(value) is list or type(value) is tuple
         if plan.items is not None and length != len(plan.items):
             raise Mismatch(f"expected {plan.expected}, got {length} items")
         # Python has just one empty tuple, which must not become one list that Java's fields share.
@@ -218,10 +221,13 @@ cdef class Writer(Output):
                 if index == length:
                     index += 1
                     break
+                # What only this collection and this loop hold cannot come again, so it needs no table entry.
+                self.unshared = <PyObject*>item if Py_REFCNT(item) == 2 and is_plain else NULL
                 self._value(item, item_plan if plan.items is None else <Plan>plan.items[index])
                 index += 1
         except Exception as error:
             raise in_item(error, index)
+        self.unshared = NULL
         if index != length:
             raise Mismatch("the collection changed while it was being written")
         self.depth -= 1
@@ -233,7 +239,7 @@ cdef class Writer(Output):
         PyObject_GetBuffer(value, &view, PyBUF_C_CONTIGUOUS)
         try:
             has_end = self.open_list(plan.type_name, view.len // view.itemsize)
-            self.put_numbers(view.buf, view.len // view.itemsize, plan.low)
+            self.put_numbers(view.buf, view.len // view.itemsize, plan.code)
         finally:
             PyBuffer_Release(&view)
         return self.put_end() if has_end else 0

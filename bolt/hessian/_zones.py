@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from bolt.java import Object
@@ -12,6 +12,7 @@ _OFFSET_ID = re.compile(r"Z|(?:UTC|GMT|UT)?([+-])([0-9]{2}):([0-9]{2})(?::([0-9]
 _LARGEST_OFFSET = timedelta(hours=18)
 
 
+@lru_cache
 def from_seconds(seconds: int) -> timezone:
     return timezone(timedelta(seconds=seconds)) if seconds else UTC
 
@@ -42,7 +43,9 @@ def to_id(zone: tzinfo) -> str:
 
 def id_at(moment: datetime) -> str:
     """The id of the moment's zone, or of its offset where Java would not know the zone or the time in it."""
-    if (region := _region(moment.tzinfo)) and not _is_skipped(moment):
+    if moment.tzinfo is UTC:
+        return "Z"
+    if (region := _region(moment.tzinfo)) and not (moment.fold and _is_skipped(moment)):
         return region
     seconds = to_seconds(offset_of(moment))
     minutes, rest = divmod(abs(seconds), 60)
@@ -53,10 +56,11 @@ def id_at(moment: datetime) -> str:
 def place(zone_id: str, local: datetime, offset: timezone) -> datetime:
     """The moment that Java meant, in its zone if this machine's rules for that zone agree with Java's."""
     if zone := _zone(zone_id):
-        for fold in (0, 1):
-            moment = local.replace(tzinfo=zone, fold=fold)
-            if moment.utcoffset() == offset.utcoffset(None):
-                return moment
+        moment = datetime.combine(local, local.time(), zone)
+        if zone is offset or moment.utcoffset() == offset.utcoffset(None):
+            return moment
+        if (repeated := moment.replace(fold=1)).utcoffset() == offset.utcoffset(None):
+            return repeated
     return local.replace(tzinfo=offset)
 
 
@@ -71,6 +75,11 @@ def _region(zone: tzinfo | None) -> str | None:
 
 
 def _zone(zone_id: str) -> tzinfo | None:
+    return _short_zone(zone_id) if len(zone_id) < 100 else None
+
+
+@lru_cache
+def _short_zone(zone_id: str) -> tzinfo | None:
     if match := _OFFSET_ID.fullmatch(zone_id):
         hours, minutes, seconds = (int(part or 0) for part in match.groups()[1:])
         return from_seconds((hours * 3600 + minutes * 60 + seconds) * (-1 if match[1] == "-" else 1))

@@ -13,6 +13,10 @@ class Naming:
     camel_case: bool = False
     renamed: Mapping[str, str] = field(default_factory=dict)
 
+    def __set_name__(self, cls: type, _: str) -> None:
+        # A decorator such as @dataclass(slots=True) has replaced the named class with a copy.
+        _declare(cls, self.class_name)
+
 
 @dataclass(frozen=True)
 class Conversion:
@@ -49,7 +53,7 @@ def named(
     fields: str = "camel",
     rename: Mapping[str, str] | None = None,
 ) -> Any:
-    """Declares a dataclass, model, enum or exception as a Java class. Put it above `@dataclass`.
+    """Declares a dataclass, model, enum or exception as a Java class.
 
     Args:
         class_name: The Java class; `module.Class` by default.

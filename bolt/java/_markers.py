@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     Calendar: TypeAlias = datetime
 else:
 
+    class _Marker(type):
+        """msgspec looks for `__supertype__` only on classes that have a metaclass."""
+
     def _marker(name: str, plain: type, **namespace: Any) -> type:
         namespace |= {
             "__module__": "bolt.java",
@@ -35,7 +38,7 @@ else:
             "__supertype__": plain,
             "__get_pydantic_core_schema__": staticmethod(lambda _, handler: handler(plain)),
         }
-        return type(name, (plain,), namespace)
+        return _Marker(name, (plain,), namespace)
 
     def _new_moment(cls: type, *args: Any, **kwargs: Any) -> datetime:
         if len(args) == 1 and isinstance(args[0], datetime):

@@ -15,16 +15,17 @@ _STEPS_SHOWN = 24
 class Mismatch(Exception):
     """Collects its path, innermost step first, while it unwinds. It never reaches a caller."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, cause: Exception | None = None) -> None:
         self.message = message
+        self.cause = cause
         self.steps: list[str] = []
 
 
 def describe(value: object) -> str:
     """Names a value in a few words, however large it is."""
     name = type(value).__name__
-    if value is None:
-        return "None"
+    if value is None or isinstance(value, bool):
+        return repr(value)
     if isinstance(value, Object):
         return f"an object of {str(value.class_name)[:200]!r}"
     if isinstance(value, str | bytes):
@@ -32,9 +33,7 @@ def describe(value: object) -> str:
     if isinstance(value, int) and value.bit_length() > 128:
         return f"an int of {value.bit_length()} bits"
     if isinstance(value, int | float):
-        return (
-            f"{'int' if type(value).__module__ == 'bolt.java' and isinstance(value, int) else name} {value!r}"
-        )
+        return f"{'int' if isinstance(value, int) else 'float'} {value!r}"
     return name
 
 
@@ -62,9 +61,7 @@ def _as_mismatch(error: Exception) -> Mismatch:
         return error
     if isinstance(error, SerializationError):
         return Mismatch(error.message)
-    mismatch = Mismatch(f"{type(error).__name__}: {error}")
-    mismatch.__cause__ = error
-    return mismatch
+    return Mismatch(f"{type(error).__name__}: {error}", error)
 
 
 def in_field(error: Exception, name: object) -> Mismatch:
@@ -91,5 +88,5 @@ def public_error(error: Exception, root: str) -> SerializationError:
     if len(steps) > _STEPS_SHOWN:
         steps[_STEPS_SHOWN // 2 : -_STEPS_SHOWN // 2] = ["..."]
     public = SerializationError(f"{root}{''.join(steps)}: {mismatch.message}")
-    public.__cause__ = mismatch.__cause__
+    public.__cause__ = mismatch.cause
     return public

@@ -211,8 +211,23 @@ def subclass_shape(shape: Shape, value: Any) -> Shape | None:
 
 
 def keep_undeclared(instance: Any, undeclared: Object) -> None:
+    if allows_extra(type(instance)):
+        instance.model_extra.update(undeclared.fields)
+        undeclared = Object(undeclared.class_name)
     if hasattr(instance, "__dict__"):
         vars(instance)[UNDECLARED] = undeclared
+
+
+def undeclared_of(instance: Any) -> Object | None:
+    kept: Object | None = getattr(instance, "__dict__", {}).get(UNDECLARED)
+    if allows_extra(cls := type(instance)):
+        return Object(kept.class_name if kept else naming_of(cls).class_name, instance.model_extra)
+    return kept
+
+
+def allows_extra(cls: Any) -> bool:
+    """Whether the class is a pydantic model with a place of its own for undeclared fields."""
+    return _is_pydantic_model(cls) and cls.model_config.get("extra") == "allow"
 
 
 def assemble(cls: type, record: Record, values: dict[str, Any]) -> Any:

@@ -18,6 +18,7 @@ INTEGER_BITS: dict[type, int] = {
     markers.Long: 64,
     int: 64,
 }
+IN_MILLISECONDS = (markers.Date, markers.Timestamp, markers.SqlDate, markers.SqlTime, markers.Calendar)
 
 _DECIMAL = re.compile(r"[+-]?+([0-9]++\.?+[0-9]*+|\.[0-9]++)([eE][+-]?+[0-9]{1,10})?")
 

@@ -17,12 +17,12 @@ from bolt.java._declarations import conversions, declared_class, is_record, nami
 from bolt.java._mismatch import Mismatch, in_field, in_item, instance_check, unexpected
 from bolt.java._records import (
     BY_CONSTRUCTOR,
-    UNDECLARED,
     assemble,
     keep_undeclared,
     missing_members,
     record_of,
     subclass_shape,
+    undeclared_of,
 )
 from bolt.java._shapes import ANY, Form, Shape, element_of, literal_check, member_for, shape_of
 from bolt.serializers._json_scalars import Convert, dump_float, dump_integer, parse, scalar_converters
@@ -67,7 +67,7 @@ def _walk_items(walks: Iterable[Walk], items: Iterable[Any], depth: int) -> list
         for walk, item in zip(walks, items, strict=False):
             done.append(walk(item, depth))
     except Exception as error:
-        raise in_item(error, len(done)) from error.__cause__
+        raise in_item(error, len(done)) from None
     return done
 
 
@@ -78,7 +78,7 @@ def _walk_entries(key: Walk, item: Walk, entries: abc.Mapping[Any, Any], depth: 
         try:
             done[keys.admit(key(name, depth), done)] = item(value, depth)
         except Exception as error:
-            raise in_item(error, name) from error.__cause__
+            raise in_item(error, name) from None
     return done
 
 
@@ -207,7 +207,10 @@ class _Compiler:
     def _ndarray(self, shape: Shape) -> Converter:
         import numpy as np
 
-        item, check = self.converter(element_of(shape.detail)), instance_check(str(shape), np.ndarray)
+        item, check = (
+            self.converter(shape_of(int) if shape.detail == "uint8" else element_of(shape.detail)),
+            instance_check(str(shape), np.ndarray),
+        )
 
         def walk(leaf: Walk) -> Walk:
             def nested(value: Any, depth: int) -> Any:
@@ -253,8 +256,11 @@ class _Compiler:
         }
 
         def load(value: Any, depth: int) -> Any:
-            if type(value) is dict and isinstance(name := value.get(_CLASS_KEY), str) and name in records:
-                return members[records[name]].load(value, depth)
+            if type(value) is dict and isinstance(name := value.get(_CLASS_KEY), str):
+                bases = getattr(declared_class(name), "__mro__", ())
+                for base in (name, *(naming_of(base).class_name for base in bases)):
+                    if base in records:
+                        return members[records[base]].load(value, depth)
             # Only one member may go into a list or an object: trying several would multiply at each level.
             nested = [member for member in members if _takes(member, value)]
             if len(nested) == 1:
@@ -300,8 +306,8 @@ class _Compiler:
                 try:
                     dumped[wire_name] = converter.dump(getattr(value, name), depth)
                 except Exception as error:
-                    raise in_field(error, name) from error.__cause__
-            kept = getattr(value, UNDECLARED, None)
+                    raise in_field(error, name) from None
+            kept = undeclared_of(value)
             return dumped | _dump_any(kept.fields, depth + 1) if kept else dumped
 
         def load(value: Any, depth: int) -> Any:
@@ -320,7 +326,7 @@ class _Compiler:
                     if wire_name in value:
                         values[name] = converter.load(value[wire_name], _below(depth))
                 except Exception as error:
-                    raise in_field(error, name) from error.__cause__
+                    raise in_field(error, name) from None
             instance = assemble(shape.cls, record, values)
             if undeclared:
                 keep_undeclared(instance, java.Object(record.class_name, _load_any(undeclared, depth)))

@@ -17,6 +17,7 @@ from bolt import java
 from bolt.errors import SerializationError
 from bolt.java._mismatch import Mismatch, instance_check, unexpected
 from bolt.java._scalars import (
+    IN_MILLISECONDS,
     INTEGER_BITS,
     checked_char,
     checked_decimal,
@@ -31,7 +32,6 @@ Convert = Callable[[Any], Any]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
-_IN_MILLISECONDS = (java.Date, java.Timestamp, java.SqlDate, java.SqlTime, java.Calendar)
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _DURATION = re.compile(r"PT(?:(-?[0-9]{1,20})H)?(?:(-?[0-9]{1,20})M)?(?:(-?[0-9]{1,20}(?:\.[0-9]{1,9})?)S)?")
 
@@ -135,13 +135,13 @@ def _dump_part(value: date | time) -> str:
 
 def _dump_moment(shape: Shape, value: Any) -> int | str:
     moment = checked_moment(shape, value)
-    if shape.cls in _IN_MILLISECONDS:
+    if shape.cls in IN_MILLISECONDS:
         return (moment - _EPOCH) // _MILLISECOND
     return (moment.astimezone(UTC) if shape.cls is java.Instant else moment).isoformat()
 
 
 def _load_moment(shape: Shape, value: Any) -> datetime:
-    if type(value) is int and shape.cls in (*_IN_MILLISECONDS, datetime):
+    if type(value) is int and shape.cls in (*IN_MILLISECONDS, datetime):
         return _EPOCH + value * _MILLISECOND
     if not isinstance(value, str):
         raise unexpected(str(shape), value)
