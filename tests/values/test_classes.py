@@ -19,7 +19,7 @@ import pytest
 from bolt import java
 from bolt.errors import SerializationError
 from bolt.hessian import dumps, loads
-from tests.values.models import Item, Order, Status, order
+from tests.peers.demo import Item, Order, Status, sample_order
 
 T = TypeVar("T")
 UserId = NewType("UserId", int)
@@ -135,7 +135,7 @@ java.register(
 @pytest.mark.parametrize(
     ("annotation", "value"),
     [
-        (Order, order()),
+        (Order, sample_order(10)),
         (Animal, Dog("Rex", 3, 7, ["sit"])),
         (list[Animal | Plant | None], [Plant("rosa"), None, Animal("Tom"), Dog("Rex")]),
         (Page[Animal], Page([Dog("Rex")], Animal("Tom"))),
@@ -274,7 +274,7 @@ def test_another_declared_class_is_not_taken_for_this_one(travel):
 
 
 def test_an_error_has_the_path_on_the_way_out(any_travel):
-    wrong = order()
+    wrong = sample_order(10)
     wrong.items[3] = replace(wrong.items[3], price="free")
     with pytest.raises(
         SerializationError, match=r"^order\.items\[3\]\.price: expected float, got str 'free'$"
@@ -382,4 +382,4 @@ def test_named_may_stand_below_a_slotted_dataclass(travel):
 
 
 def test_msgspec_sees_the_plain_types():
-    assert msgspec.msgpack.decode(msgspec.msgpack.encode(order()), type=Order) == order()
+    assert msgspec.msgpack.decode(msgspec.msgpack.encode(sample_order(10)), type=Order) == sample_order(10)

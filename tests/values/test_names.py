@@ -8,7 +8,7 @@ import pytest
 from numpy.typing import NDArray
 
 from bolt import java
-from tests.values.models import Item, Status, order
+from tests.peers.demo import Item, Status, sample_order
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_annotations(annotation, signature, class_name):
         (java.TypedMap({}, "java.util.TreeMap"), "java.util.Map", "java.util.TreeMap"),
         (java.TypedList([], "[string"), "[Ljava.lang.String;", "[Ljava.lang.String;"),
         (np.zeros((1, 1), np.int32), "[[I", "[[I"),
-        (order(), "demo.Order", "demo.Order"),
+        (sample_order(10), "demo.Order", "demo.Order"),
         (java.Object("a.B"), "a.B", "a.B"),
         (KeyError(), "java.lang.RuntimeException", "java.lang.RuntimeException"),
     ],

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from bolt import java, serializers
 from bolt.errors import SerializationError
 from bolt.hessian import dumps, loads
-from tests.values.models import Order, order
+from tests.peers.demo import Order, sample_order
 from tests.values.strategies import seeded, typed_values, untyped_values
 
 
@@ -45,7 +45,7 @@ def test_untyped_json_arrives_equal_or_fails(value):
 @settings(seeded, max_examples=500)
 @given(changes=st.lists(st.tuples(st.integers(0, 10_000), st.integers(0, 255)), min_size=1, max_size=3))
 def test_damaged_bytes_give_a_value_or_a_serialization_error(dialect, changes):
-    value = [order(2), datetime(2024, 1, 1, tzinfo=UTC), {(1, 2): {3}}, ValueError("x"), 2**70, "蚂😀"]
+    value = [sample_order(2), datetime(2024, 1, 1, tzinfo=UTC), {(1, 2): {3}}, ValueError("x"), 2**70, "蚂😀"]
     data = bytearray(dumps(value, dialect=dialect))
     for position, byte in changes:
         data[position % len(data)] = byte

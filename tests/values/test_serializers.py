@@ -15,7 +15,7 @@ from google.protobuf.wrappers_pb2 import Int32Value, StringValue
 from bolt import serializers
 from bolt.errors import SerializationError
 from bolt.serializers import HESSIAN, JSON, PROTOBUF, RAW, SNAPPY, codec_for, serializer_id
-from tests.values.models import Order, order
+from tests.peers.demo import Order, sample_order
 
 UPPER = 41
 serializers.register(
@@ -69,7 +69,7 @@ def test_protobuf():
 
 
 def test_json_is_what_jackson_reads():
-    assert codec_for(JSON, Order).dumps(order(1)).decode() == (
+    assert codec_for(JSON, Order).dumps(sample_order(1)).decode() == (
         '{"id":9007199254740993,"customer":"Ada 张伟","status":"PAID","total":1234.50,'
         '"created":1700000000123,"items":[{"sku":"SKU-1000","quantity":1,"price":9.99,"gift":true}],'
         '"tags":{"channel":"web"}}'
@@ -154,6 +154,6 @@ def test_optional_libraries_are_not_imported():
 
 def test_threads_share_a_codec():
     codec = codec_for(HESSIAN, tuple[Order, datetime])
-    values = [(order(count % 20), datetime(2024, 1, 1 + count % 28)) for count in range(2000)]
+    values = [(sample_order(count % 20), datetime(2024, 1, 1 + count % 28)) for count in range(2000)]
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(lambda value: codec.loads(codec.dumps(value)), values)) == values

@@ -12,7 +12,7 @@ import pytest
 from bolt import java
 from bolt.errors import SerializationError
 from bolt.hessian import dumps, loads
-from tests.values.models import Order, Status, order
+from tests.peers.demo import Order, Status, sample_order
 
 LINES = (Path(__file__).parents[1] / "vectors/hessian-vectors.jsonl").read_text().splitlines()
 VECTORS = {vector["name"]: vector for vector in map(json.loads, LINES)}
@@ -51,8 +51,8 @@ def test_what_was_decoded_encodes_to_javas_bytes(dialect):
 @pytest.mark.parametrize("items", [2, 10])
 def test_order(items, dialect):
     data = wire(f"order with {items} items", dialect)
-    assert loads(data, Order, dialect) == order(items)
-    assert dumps(order(items), Order, dialect) == data
+    assert loads(data, Order, dialect) == sample_order(items)
+    assert dumps(sample_order(items), Order, dialect) == data
 
 
 def test_cycle(dialect):
