@@ -7,20 +7,22 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 extensions = [
-    Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=["-O2", "-g0"])
+    Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=["-O2", "-g0", "-Wno-unused-function"])
     for source in sorted(Path("bolt").rglob("*.pyx"))
 ]
 
-setup(
-    ext_modules=cythonize(
-        extensions,
-        build_dir="build/cython",
-        compiler_directives={
-            "language_level": 3,
-            "auto_pickle": False,
-            # Annotations document; only C declarations may narrow what a function accepts.
-            "annotation_typing": False,
-        },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file.
+    setup(
+        ext_modules=cythonize(
+            extensions,
+            nthreads=os.cpu_count(),
+            build_dir="build/cython",
+            compiler_directives={
+                "language_level": 3,
+                "auto_pickle": False,
+                # Annotations document; only C declarations may narrow what a function accepts.
+                "annotation_typing": False,
+            },
+        ),
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )

@@ -52,7 +52,9 @@ class BoltError(Exception):
             self.may_have_run = may_have_run
 
     def __str__(self) -> str:
-        where = ", ".join(filter(None, (self.call and f"call {self.call}", self.peer and f"peer {self.peer}")))
+        where = ", ".join(
+            filter(None, (self.call and f"call {self.call}", self.peer and f"peer {self.peer}"))
+        )
         return f"{self._describe()} ({where})" if where else self._describe()
 
     def _describe(self) -> str:

@@ -1,0 +1,112 @@
+"""What the connections of one client or server share on their event loop."""
+
+cimport cython
+from cpython.time cimport monotonic
+from libc.math cimport INFINITY
+
+from asyncio import _get_running_loop
+from collections import deque
+from contextvars import Context
+
+cdef double LONGEST_TIMER = 3600
+
+
+@cython.final
+cdef class Driver:
+    """One timer for all deadlines, one wake-up for all posts from other threads, one flush for a batch.
+
+    Everything that it runs has an empty context, never that of the caller who set it off.
+    """
+
+    def __init__(self, loop, bint threaded):
+        """`threaded` says that the links do their I/O on whichever thread calls."""
+        self.loop, self.threaded = loop, threaded
+        self.context, self.tasks = Context(), set()
+        self.deadlines, self.timer_due = Deadlines(), INFINITY
+        self.mailbox, self.unflushed = deque(), []
+
+    cpdef bint on_loop(self) except -1:
+        return _get_running_loop() is self.loop
+
+    def spawn(self, coroutine):
+        task = self.loop.create_task(coroutine, context=Context())
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard, context=self.context)
+        return task
+
+    def later(self, double delay, callback):
+        return self.loop.call_later(min(delay, LONGEST_TIMER), callback, context=self.context)
+
+    def soon(self, callback):
+        self.loop.call_soon(callback, context=self.context)
+
+    def stop(self):
+        if self.timer is not None:
+            self.timer.cancel()
+        self.timer, self.timer_due = None, INFINITY
+
+    # Posts
+
+    cpdef post(self, callback):
+        """Runs `callback` on the loop, in order with other posts. Any thread may call it."""
+        self.mailbox.append(callback)
+        if self.mail_announced:
+            return
+        self.mail_announced = True
+        try:
+            self.loop.call_soon_threadsafe(self._open_mail, context=self.context)
+        except RuntimeError:
+            # The loop has closed, and with it whatever the callback was for.
+            self.mailbox.clear()
+            self.mail_announced = False
+
+    def _open_mail(self):
+        self.mail_announced = False
+        self.batching = True
+        take = self.mailbox.popleft
+        for _ in range(len(self.mailbox)):
+            try:
+                take()()
+            except Exception as error:
+                self.loop.call_exception_handler({"message": "A posted callback failed", "exception": error})
+        self.end_batch()
+
+    # Deadlines
+
+    cdef watch(self, Pending entry):
+        self.deadlines.add(entry)
+        if entry.deadline < self.timer_due:
+            self.timer_due = entry.deadline
+            self.post(self._expire_due)
+
+    def _expire_due(self):
+        self.stop()
+        cdef Pending entry = self.deadlines.earliest()
+        cdef double now = monotonic()
+        while entry is not None and entry.deadline <= now:
+            self.deadlines.remove(entry)
+            entry.expire()
+            entry = self.deadlines.earliest()
+        if entry is not None:
+            self.timer_due = entry.deadline
+            # uvloop counts whole milliseconds, and would spin on less.
+            self.timer = self.later(max(entry.deadline - now, 0.001), self._expire_due)
+
+    # Batched writes
+
+    cdef bint defer_flush(self) except -1:
+        """The first write of a loop turn leaves at once. Those that follow it wait for the turn's end."""
+        if self.batching or self.flush_scheduled:
+            return True
+        self.flush_scheduled = True
+        self.soon(self._end_turn)
+        return False
+
+    def _end_turn(self):
+        self.flush_scheduled = False
+        self.end_batch()
+
+    cdef end_batch(self):
+        self.batching = False
+        while self.unflushed:
+            self.unflushed.pop().flush_deferred()

@@ -1,0 +1,132 @@
+# cython: boundscheck=False, wraparound=False
+"""The request table and its deadlines.
+
+No method runs Python code halfway through a change, so under the GIL any thread may call any of them.
+"""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.ref cimport Py_DECREF, Py_INCREF
+
+cdef enum:
+    FEWEST_SLOTS = 8
+
+
+cdef class Pending:
+    """Something that waits for a reply until a deadline."""
+
+    cpdef expire(self):
+        raise NotImplementedError
+
+
+@cython.final
+cdef class Table:
+    """Gives out request ids and finds the entry that a reply belongs to.
+
+    An entry lives in slot `id & mask`. Ids whose slot is taken are skipped, so a look-up never probes,
+    and an id that is still in use is not given out again when the counter wraps.
+    """
+
+    def __cinit__(self):
+        self.slots = [None] * FEWEST_SLOTS
+        self.mask = FEWEST_SLOTS - 1
+
+    cpdef int32_t next_id(self) except? -1:
+        self.last_id += 1
+        while self.last_id == NOTICE_ID or self.slots[self.last_id & self.mask] is not None:
+            self.last_id += 1
+        return <int32_t>self.last_id
+
+    cpdef add(self, Pending entry):
+        if 2 * self.count > self.mask:
+            self.grow()
+        entry.id = self.next_id()
+        self.slots[<uint32_t>entry.id & self.mask] = entry
+        self.count += 1
+
+    cpdef Pending get(self, int32_t id):
+        cdef Pending entry = <Pending>self.slots[<uint32_t>id & self.mask]
+        return entry if entry is not None and entry.id == id else None
+
+    cpdef remove(self, Pending entry):
+        if self.get(entry.id) is entry:
+            self.count -= 1
+            self.slots[<uint32_t>entry.id & self.mask] = None
+
+    cpdef list entries(self):
+        return [entry for entry in self.slots.copy() if entry is not None]
+
+    cpdef trim(self):
+        if self.count == 0:
+            self.mask = FEWEST_SLOTS - 1
+            del self.slots[FEWEST_SLOTS:]
+
+    cdef grow(self):
+        # In place, because allocating a list could start the garbage collector.
+        cdef uint32_t slot, half = self.mask + 1
+        for slot in range(half):
+            entry = self.slots[slot]
+            if entry is not None and <uint32_t>(<Pending>entry).id & half:
+                self.slots.append(entry)
+                self.slots[slot] = None
+            else:
+                self.slots.append(None)
+        self.mask = 2 * half - 1
+
+
+cdef inline double deadline_of(PyObject* entry) noexcept:
+    return (<Pending>entry).deadline
+
+
+@cython.final
+cdef class Deadlines:
+    """A binary heap whose entries know their place, so that one which ends early leaves at once."""
+
+    def __dealloc__(self):
+        for rank in range(1, self.count + 1):
+            Py_DECREF(<object>self.heap[rank])
+        PyMem_Free(self.heap)
+
+    cpdef add(self, Pending entry):
+        """Adds the entry, or moves it after its deadline has changed."""
+        cdef void* larger
+        if entry.rank == 0:
+            if self.count + 1 >= self.capacity:
+                larger = PyMem_Realloc(self.heap, 2 * (self.count + 8) * sizeof(PyObject*))
+                if larger == NULL:
+                    raise MemoryError
+                self.heap, self.capacity = <PyObject**>larger, 2 * (self.count + 8)
+            Py_INCREF(entry)
+            self.count += 1
+            entry.rank = self.count
+        self.settle(<PyObject*>entry, entry.rank)
+
+    cpdef remove(self, Pending entry):
+        if not 0 < entry.rank <= self.count or self.heap[entry.rank] != <PyObject*>entry:
+            return
+        self.count -= 1
+        if entry.rank <= self.count:
+            self.settle(self.heap[self.count + 1], entry.rank)
+        entry.rank = 0
+        Py_DECREF(entry)
+
+    cpdef Pending earliest(self):
+        return <Pending>self.heap[1] if self.count else None
+
+    cdef void settle(self, PyObject* entry, Py_ssize_t rank) noexcept:
+        """Moves the hole at `rank` up or down to where `entry` belongs, and fills it."""
+        cdef double deadline = deadline_of(entry)
+        cdef Py_ssize_t other
+        while True:
+            other = rank >> 1
+            if other == 0 or deadline_of(self.heap[other]) <= deadline:
+                other = 2 * rank
+                if other < self.count and deadline_of(self.heap[other + 1]) < deadline_of(self.heap[other]):
+                    other += 1
+                if other > self.count or deadline <= deadline_of(self.heap[other]):
+                    break
+            self.heap[rank] = self.heap[other]
+            (<Pending>self.heap[rank]).rank = rank
+            rank = other
+        self.heap[rank] = entry
+        (<Pending>entry).rank = rank

@@ -1,0 +1,86 @@
+"""What a task or a thread sleeps on."""
+
+cimport cython
+from cpython.contextvars cimport PyContext_Enter, PyContext_Exit
+
+from threading import Lock
+
+
+cdef class TaskWaiter:
+    """The part of the future protocol that one awaiting task needs.
+
+    Unlike a future, it can resume the task at once. A batch of replies is then consumed, and the next
+    calls are written, within the read that brought it.
+    """
+
+    def __await__(self):
+        return self
+
+    def __next__(self):
+        if self.woken:
+            raise StopIteration
+        self._asyncio_future_blocking = True
+        return self
+
+    def add_done_callback(self, wakeup, *, context):
+        self.wakeup, self.context = wakeup, context
+        if self.woken:
+            self.wake_soon()
+
+    def result(self):
+        return None
+
+    def cancel(self, msg=None):
+        self.on_cancel()
+        self.wake_soon()
+        return False  # The task then raises CancelledError itself, with its own message.
+
+    cdef on_cancel(self):
+        pass
+
+    cdef wake_now(self):
+        """Only for callbacks of the loop, as one task cannot run inside another."""
+        wakeup, context = self.wakeup, self.context
+        self.woken, self.wakeup, self.context = True, None, None
+        if wakeup is None:
+            return
+        PyContext_Enter(context)
+        try:
+            wakeup(self)
+        except (KeyboardInterrupt, SystemExit) as stop:
+            # These must end the loop, and a transport would swallow them.
+            self._loop.call_soon(reraise, stop)
+        finally:
+            PyContext_Exit(context)
+
+    cdef wake_soon(self):
+        wakeup, context = self.wakeup, self.context
+        self.woken, self.wakeup, self.context = True, None, None
+        if wakeup is not None:
+            self._loop.call_soon(wakeup, self, context=context)
+
+
+def reraise(error):
+    raise error
+
+
+@cython.final
+cdef class Bell:
+    """Wakes one thread. A ring is remembered until that thread's next wait."""
+
+    cdef ring(self):
+        self.rung = True
+        if self.sleeping:
+            self.sleeping = False
+            self.lock.release()
+
+    cdef wait(self, double seconds):
+        # A lone caller reads its own reply and never sleeps, so the lock is made on demand.
+        self.lock = Lock()
+        self.lock.acquire()
+        try:
+            if not self.rung:
+                self.sleeping = True
+                self.lock.acquire(True, seconds)
+        finally:
+            self.sleeping = self.rung = False

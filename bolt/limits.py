@@ -1,0 +1,59 @@
+"""What one peer may cost."""
+
+from dataclasses import dataclass, fields
+
+MIB = 1024 * 1024
+JAVA_HEADER_LIMIT = 32767
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits:
+    """Bounds for a client or a server. Sizes are bytes and times are seconds."""
+
+    max_frame_size: int = 64 * MIB
+    """One frame in either direction, and a body after decompression."""
+
+    max_header_size: int = JAVA_HEADER_LIMIT
+    """One frame's header map."""
+
+    max_depth: int = 256
+    """The nesting of one value."""
+
+    max_connections: int = 20_000
+    """A server's open connections."""
+
+    max_requests: int = 20_000
+    """The unfinished requests that came in on one connection."""
+
+    max_queued_bytes: int = 256 * MIB
+    """One connection's unfinished requests and unsent replies; also what `submit` has yet to send."""
+
+    handshake_timeout: float = 10.0
+    """A TLS handshake."""
+
+    frame_timeout: float = 60.0
+    """From a frame's first byte to its last."""
+
+    write_timeout: float = 60.0
+    """Without the peer taking any of the bytes that wait for it."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            require_positive(field.name, getattr(self, field.name))
+        if self.max_header_size > JAVA_HEADER_LIMIT:
+            raise ValueError(
+                f"max_header_size cannot exceed {JAVA_HEADER_LIMIT}, the most that a frame holds"
+            )
+
+
+def require_positive(name: str, value: float) -> None:
+    if not isinstance(value, int | float):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not value > 0:
+        raise ValueError(f"{name} must be above 0, not {value!r}")
+
+
+def require_count(name: str, value: int) -> None:
+    if not isinstance(value, int):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    require_positive(name, value)
