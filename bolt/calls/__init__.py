@@ -1,0 +1,1 @@
+"""The way out, for both ends: options, attempts and the calling methods."""

@@ -1,0 +1,73 @@
+cimport cython
+from libc.stdint cimport int16_t, uint8_t
+
+from bolt._codec cimport FrameView
+from bolt._connection cimport Channel, Outgoing
+from bolt._driver cimport Driver
+from bolt._waiters cimport TaskWaiter
+from bolt.calls._options cimport Options
+from bolt.dispatch._context cimport Context
+
+cdef class Call
+
+
+cdef class Operation:
+    cdef readonly str name
+    cdef readonly object service
+    cdef readonly object format
+    cdef uint8_t serializer
+    cdef int16_t command
+    cdef double timeout
+    cdef bint oneway, idempotent
+
+    cdef write(self, Call call, request)
+    cdef read(self, const FrameView* frame)
+    cdef key_of(self, request)
+
+
+cdef class Target:
+    cdef readonly Driver driver
+    cdef public Channel sole
+    cdef public object pick
+    cdef readonly Py_ssize_t calls, queued_bytes
+    cdef readonly dict errors
+
+
+@cython.final
+cdef class Call(Outgoing):
+    cdef readonly Operation operation
+    cdef Options options
+    cdef Target target
+    cdef object owner
+    cdef Context parent
+    cdef object request
+
+    cdef readonly double started
+    cdef double final_deadline
+    cdef bint open_to_provider
+    cdef readonly int attempts
+    cdef readonly str peer
+    cdef public object history
+    cdef bint may_have_run, urgent
+    cdef Py_ssize_t charge
+
+    cdef TaskWaiter waiter
+    cdef object on_done
+    cdef bytes unread_reply
+    cdef readonly bint done
+    cdef object result, error
+
+    cdef prepare(self, Options options, Operation operation, request, double timeout, headers)
+    cdef inherit(self, Context parent)
+    cdef start(self, Target target, bint may_write)
+    cdef charge_to_target(self)
+    cpdef send(self, Channel channel)
+    cdef send_at(self, Channel channel, double now)
+    cdef set_deadline(self, double deadline)
+    cdef settle(self, const FrameView* frame)
+    cdef take_headers(self, bytes header)
+    cdef attempt_failed(self, error)
+    cdef finish(self, result, error)
+    cpdef abandon(self)
+    cdef wait(self)
+    cdef outcome(self)

@@ -1,0 +1,41 @@
+from collections.abc import Callable
+from typing import Any, Final
+
+from bolt._connection import Channel, Outgoing
+from bolt._driver import Driver
+from bolt.discovery import ServiceKey
+from bolt.errors import BoltError
+from bolt.formats import Format
+
+class Operation:
+    name: Final[str]
+    service: Final[ServiceKey | None]
+    format: Final[Format]
+
+class Target:
+    sole: Channel | None
+    pick: Callable[[Call], Channel | None]
+    driver: Final[Driver]
+    calls: Final[int]
+    queued_bytes: Final[int]
+    errors: Final[dict[str, int]]
+    def __init__(self, driver: Driver) -> None: ...
+    def place(self, call: Call) -> None: ...
+    def should_retry(self, call: Call, error: BoltError) -> bool: ...
+
+class Call(Outgoing):
+    history: Any
+    operation: Final[Operation]
+    started: Final[float]
+    remaining: Final[float]
+    attempts: Final[int]
+    peer: Final[str | None]
+    done: Final[bool]
+    hash_key: Final[object]
+    idempotent: Final[bool]
+    retries: Final[int]
+    def place(self) -> None: ...
+    def send(self, channel: Channel) -> None: ...
+    def take_providers_timeout(self, timeout: float) -> None: ...
+    def fail(self, error: BaseException) -> None: ...
+    def abandon(self) -> None: ...

@@ -1,0 +1,292 @@
+"""One outgoing call, from its encoding through its attempts to its outcome."""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.time cimport monotonic
+from libc.math cimport INFINITY
+
+from bolt._codec cimport COMMAND_REQUEST, copy_of, decode_headers, encode_headers, parse_frame, span_of
+from bolt._connection cimport check_sizes
+from bolt.dispatch._context cimport running_context
+
+from copy import copy
+
+from bolt import failures
+from bolt.dispatch._context import REQUEST_BAGGAGE, RESPONSE_BAGGAGE, prefixed, unprefixed
+from bolt.errors import BoltError, CallTimeoutError, QueueFullError, SerializationError
+
+cdef double DEFAULT_TIMEOUT = 3.0
+cdef double SIGNAL_INTERVAL = 0.1  # A signal that another thread received interrupts no wait of this one.
+
+
+cdef class Operation:
+    """What can be called, with all that is the same for each of its calls."""
+
+    def __init__(self, str name, format):
+        self.name, self.format, self.serializer, self.command = name, format, format.serializer, COMMAND_REQUEST
+
+    cdef write(self, Call call, request):
+        """Sets the call's class name and body, and may add to its header."""
+        raise NotImplementedError
+
+    cdef read(self, const FrameView* frame):
+        """Returns the result in a reply whose status is success, or raises the error in it."""
+        raise NotImplementedError
+
+    cdef key_of(self, request):
+        return request
+
+    def error_of(self, reply):
+        return failures.error_of(reply, self.format)
+
+
+cdef class Target:
+    """Where calls go. They take `sole` if it is set, and otherwise the channel that `pick(call)` returns."""
+
+    def __init__(self, Driver driver not None):
+        self.driver, self.errors = driver, {}
+
+    def place(self, call):
+        """On the loop: sends, keeps or fails a call for which `pick` had no channel."""
+        raise NotImplementedError
+
+    def should_retry(self, call, error):
+        """On any thread: hears of a failed attempt."""
+        return False
+
+
+@cython.final
+cdef class Call(Outgoing):
+    """It ends exactly once, by `finish` or `abandon`. A task, a thread or a callback waits for that."""
+
+    @property
+    def hash_key(self):
+        key = self.options.hash_key
+        return self.operation.key_of(self.request) if key is None else key
+
+    @property
+    def idempotent(self):
+        return self.operation.idempotent if self.options.idempotent is None else self.options.idempotent
+
+    @property
+    def retries(self):
+        return self.options.retries
+
+    @property
+    def remaining(self):
+        return self.final_deadline - monotonic()
+
+    cdef prepare(self, Options options, Operation operation, request, double timeout, headers):
+        self.options, self.operation, self.request = options, operation, request
+        self.serializer, self.command, self.offset = operation.serializer, operation.command, -1
+        self.oneway = self.oneway or operation.oneway
+        self.started = monotonic()
+        timeout = timeout or options.timeout or operation.timeout or options.default_timeout
+        self.open_to_provider = timeout == 0
+        self.final_deadline = self.started + (timeout or DEFAULT_TIMEOUT)
+        try:
+            self.header = (options.changed({"headers": headers}) if headers else options).header
+            parent = running_context()
+            if parent is not None:
+                self.inherit(parent)
+            operation.write(self, request)
+            check_sizes(self.class_name, self.header, self.body, options.max_header_size, options.max_frame_size)
+        except SerializationError as error:
+            error.call = operation.name
+            raise
+        self.deadline = self.final_deadline
+
+    cdef inherit(self, Context parent):
+        self.parent = parent
+        if not self.oneway:
+            self.final_deadline = min(self.final_deadline, parent.deadline)
+        if parent.has_baggage():
+            carried = {key: value for key, value in parent.baggage.items() if key not in self.options.baggage}
+            self.header += encode_headers(prefixed(REQUEST_BAGGAGE, carried))
+
+    cdef start(self, Target target, bint may_write):
+        cdef Channel channel = target.sole
+        self.target = target
+        target.calls += 1
+        if self.bell is None:
+            target.driver.watch(self)
+        try:
+            if may_write and channel is None:
+                channel = target.pick(self)
+            if self.on_done is not None and (not may_write or channel is None or channel.paused):
+                self.charge_to_target()
+        except Exception as error:
+            return self.fail(error)
+        if may_write and channel is not None:
+            self.send_at(channel, self.started)
+        else:
+            target.driver.post(self.place)
+
+    cdef charge_to_target(self):
+        """No one waits for a submitted call to find room, so a limit must stop them from piling up."""
+        cdef Py_ssize_t size = len(self.body) + 256, limit = self.options.format.limits.max_queued_bytes
+        if self.target.queued_bytes + size > limit:
+            raise QueueFullError(f"the calls that wait to be sent have reached max_queued_bytes ({limit})")
+        self.charge = size
+        self.target.queued_bytes += size
+
+    def place(self):
+        """On the loop: has the target find it a connection."""
+        self.queue = None
+        if not self.done:
+            self.target.place(self)
+
+    def take_providers_timeout(self, double timeout):
+        """Replaces the default, unless the caller has set a timeout."""
+        if self.open_to_provider:
+            self.open_to_provider = False
+            cap = INFINITY if self.parent is None or self.oneway else self.parent.deadline
+            self.final_deadline = min(self.started + timeout, cap)
+            self.set_deadline(self.final_deadline)
+
+    cpdef send(self, Channel channel):
+        self.send_at(channel, monotonic())
+        if self.bell is not None:
+            self.bell.ring()  # Its thread now has a socket to attend to.
+
+    cdef send_at(self, Channel channel, double now):
+        if self.options.attempt_timeout and self.idempotent:
+            self.set_deadline(min(self.final_deadline, now + self.options.attempt_timeout))
+        if not self.done:
+            self.attempts += 1
+            self.peer = channel.peer
+            channel.send(self, now)
+
+    cdef set_deadline(self, double deadline):
+        self.deadline = deadline
+        if self.bell is None and not self.done:
+            self.target.driver.watch(self)
+
+    # What the channel and the clock report
+
+    cdef on_written(self):
+        self.target.queued_bytes -= self.charge
+        self.charge = 0
+        if self.oneway:
+            self.finish(None, None)
+
+    cdef on_reply(self, const FrameView* frame):
+        if self.bell is None:
+            self.urgent = True
+            self.settle(frame)
+        else:
+            # Decoding can run a user's code, which belongs on the caller's own thread.
+            self.unread_reply = copy_of(frame.whole)
+            self.bell.ring()
+
+    cdef on_lost(self, error, bint sent):
+        error = copy(error)
+        error.may_have_run = sent
+        self.attempt_failed(error)
+
+    cpdef expire(self):
+        if self.done or self.unread_reply is not None:
+            return
+        cdef bint sent = self.channel is not None and self.offset >= 0
+        cdef bint last = self.deadline >= self.final_deadline
+        stage = "for the reply" if sent else "for a connection" if self.channel is None else "for room to send"
+        self.withdraw()
+        limit = self.final_deadline - self.started if last else self.options.attempt_timeout
+        error = CallTimeoutError(f"timed out after {max(limit, 0):.3g} s, waiting {stage}", may_have_run=sent)
+        self.attempt_failed(error)
+
+    cdef settle(self, const FrameView* frame):
+        try:
+            if frame.header.size:
+                self.take_headers(copy_of(frame.header))
+            if frame.status == 0:
+                result = self.operation.read(frame)
+            else:
+                raise self.operation.error_of(
+                    failures.Reply(
+                        frame.status, frame.serializer,
+                        copy_of(frame.class_name), copy_of(frame.header), copy_of(frame.body),
+                    )
+                )
+        except Exception as error:
+            if isinstance(error, SerializationError) and error.status is None:
+                error.may_have_run = True
+            self.attempt_failed(error.with_traceback(None))
+        else:
+            self.finish(result, None)
+
+    cdef take_headers(self, bytes header):
+        if self.options.response_headers is not None:
+            self.options.response_headers.update(decode_headers(header))
+        if self.parent is not None and RESPONSE_BAGGAGE.encode() in header:
+            self.parent.response_baggage.update(unprefixed(RESPONSE_BAGGAGE, decode_headers(header)))
+
+    cdef attempt_failed(self, error):
+        self.urgent = False
+        if isinstance(error, BoltError) and self.target.should_retry(self, error):
+            self.may_have_run = self.may_have_run or error.may_have_run
+            self.set_deadline(self.final_deadline)
+            self.target.driver.post(self.place)
+        else:
+            self.fail(error)
+
+    def fail(self, error):
+        if isinstance(error, BoltError):
+            error.call, error.peer = self.operation.name, error.peer or self.peer
+            error.may_have_run = error.may_have_run or self.may_have_run
+        self.finish(None, error)
+
+    # The end
+
+    cdef finish(self, result, error):
+        if self.done:
+            return
+        waiter, on_done = self.waiter, self.on_done
+        self.result, self.error = result, error
+        self.abandon()
+        if error is not None:
+            name = type(error).__name__
+            self.target.errors[name] = self.target.errors.get(name, 0) + 1
+        if waiter is not None:
+            waiter.wake_now() if self.urgent else waiter.wake_soon()
+        elif on_done is not None:
+            on_done(result, error)
+        elif self.bell is not None:
+            self.bell.ring()
+
+    cpdef abandon(self):
+        """Ends the call where it stands: it is not sent if it was not yet, and its reply is dropped."""
+        if self.done:
+            return
+        self.done = True
+        self.withdraw()
+        if self.target is not None:
+            self.target.driver.deadlines.remove(self)
+            self.target.queued_bytes -= self.charge
+        self.charge = 0
+        self.waiter = self.on_done = self.request = self.owner = self.parent = None
+
+    cdef wait(self):
+        """Blocks the caller's thread until the call has ended."""
+        cdef FrameView frame
+        cdef double left
+        while not self.done:
+            left = min(self.deadline - monotonic(), SIGNAL_INTERVAL)
+            if self.unread_reply is not None:
+                reply, self.unread_reply = self.unread_reply, None
+                parse_frame(span_of(reply), len(reply), &frame)
+                self.settle(&frame)
+            elif left <= 0:
+                self.expire()
+            elif self.channel is None:
+                self.bell.wait(left)
+            else:
+                link = self.channel.link
+                link.attend(self, left)
+            PyErr_CheckSignals()
+
+    cdef outcome(self):
+        error, self.error = self.error, None
+        if error is not None:
+            raise error
+        return self.result

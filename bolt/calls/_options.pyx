@@ -1,0 +1,84 @@
+"""The options of a client, or of a view of it."""
+
+cimport cython
+
+from bolt._codec cimport encode_headers
+
+from dataclasses import replace
+
+from bolt.dispatch._context import REQUEST_BAGGAGE, prefixed
+from bolt.limits import require_positive
+from bolt.serializers import serializer_id
+
+NAMES = (
+    "timeout, attempt_timeout, retries, idempotent, hash_key, headers, baggage, response_headers, "
+    "serializer, compression, dialect"
+)
+
+
+@cython.final
+cdef class Options:
+    """Never changed once in use. A timeout of 0 stands for none."""
+
+    def __init__(self, format, timeout=None):
+        """`timeout` is the client's, which a method's overrides. A view's overrides both."""
+        self.format, self.default_timeout = format, seconds("timeout", timeout)
+        self.max_header_size, self.max_frame_size = format.limits.max_header_size, format.limits.max_frame_size
+        self.serializer, self.retries = "hessian", 2
+        self.headers, self.baggage, self.header = {}, {}, b""
+        self.operations = {}
+        self.operations_by_format = {format: self.operations}
+
+    cpdef Options changed(self, dict changes):
+        cdef Options new = Options.__new__(Options)
+        new.timeout, new.default_timeout = self.timeout, self.default_timeout
+        new.attempt_timeout, new.retries = self.attempt_timeout, self.retries
+        new.idempotent, new.hash_key = self.idempotent, self.hash_key
+        new.headers, new.baggage, new.header = self.headers, self.baggage, self.header
+        new.max_header_size, new.max_frame_size = self.max_header_size, self.max_frame_size
+        new.response_headers = self.response_headers
+        new.format, new.serializer, new.compression = self.format, self.serializer, self.compression
+        new.operations, new.operations_by_format = self.operations, self.operations_by_format
+        for name, value in changes.items():
+            new.change(name, value)
+        if new.headers is not self.headers or new.baggage is not self.baggage:
+            new.header = encode_headers({**new.headers, **prefixed(REQUEST_BAGGAGE, new.baggage)})
+        if new.format is not self.format:
+            new.operations = self.operations_by_format.setdefault(new.format, {})
+        return new
+
+    cdef change(self, name, value):
+        if name == "timeout":
+            self.timeout = seconds(name, value)
+        elif name == "hash_key":
+            self.hash_key = value
+        elif name == "headers":
+            self.headers = {**self.headers, **(value or {})}
+        elif name == "baggage":
+            self.baggage = {**self.baggage, **(value or {})}
+        elif name == "response_headers":
+            self.response_headers = value
+        elif name == "attempt_timeout":
+            self.attempt_timeout = seconds(name, value)
+        elif name == "idempotent":
+            self.idempotent = value
+        elif name == "retries":
+            if not isinstance(value, int) or value < 0:
+                raise ValueError(f"retries must be a whole number, 0 or more, not {value!r}")
+            self.retries = value
+        elif name == "dialect":
+            self.format = replace(self.format, dialect=value)
+        elif name == "serializer":
+            self.serializer, self.format = value, self.format.using(serializer_id(value, self.compression))
+        elif name == "compression":
+            self.compression, self.format = value, self.format.using(serializer_id(self.serializer, value))
+        else:
+            raise TypeError(f"Unknown option {name!r}; the options are {NAMES}")
+
+
+cdef double seconds(str name, value) except -1:
+    if value is None:
+        return 0
+    if type(value) is not float or not <double>value > 0:
+        require_positive(name, value)
+    return value

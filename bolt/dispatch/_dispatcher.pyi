@@ -1,0 +1,17 @@
+from typing import Final
+
+from bolt._driver import Driver
+from bolt.dispatch._request import Inbound, Processor
+from bolt.dispatch._tasks import TaskPool
+from bolt.dispatch.executor import Executor
+from bolt.formats import Format
+
+OUTCOMES: Final[tuple[str, ...]]
+
+class Dispatcher(Inbound):
+    tasks: Final[TaskPool]
+    active: Final[int]
+    outcomes: Final[dict[str, int]]
+    def __init__(
+        self, driver: Driver, processors: dict[bytes, Processor], executor: Executor, format: Format
+    ) -> None: ...

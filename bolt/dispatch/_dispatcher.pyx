@@ -1,0 +1,110 @@
+"""Decides what becomes of each incoming request."""
+
+cimport cython
+from cpython.time cimport monotonic
+from libc.math cimport INFINITY
+
+from bolt._codec cimport COMMAND_REQUEST, TYPE_ONEWAY, FrameView, copy_of
+from bolt._connection cimport Channel
+from bolt._driver cimport Driver
+from bolt.dispatch._request cimport Inbound, Processor, Request
+from bolt.dispatch._tasks cimport TaskPool
+
+from bolt import failures
+from bolt.errors import ProtocolError, Status
+from bolt.log import log
+
+OUTCOMES = ("ok", "error", "busy", "expired", "not_found", "undecodable", "dropped")
+
+cdef double COMPLAINT_INTERVAL = 1.0
+
+
+@cython.final
+cdef class Dispatcher(Inbound):
+    """Only it answers "busy" or "not found", and only before a handler starts."""
+
+    cdef dict processors
+    cdef object executor, offer
+    cdef readonly TaskPool tasks
+    cdef readonly Py_ssize_t active
+    cdef Py_ssize_t succeeded
+    cdef dict mishaps
+    cdef double next_complaint
+
+    def __init__(self, Driver driver not None, dict processors not None, executor, format):
+        self.driver, self.processors, self.format = driver, processors, format
+        self.executor, self.offer = executor, executor.offer
+        self.tasks = TaskPool(driver)
+        self.mishaps = dict.fromkeys(OUTCOMES, 0)
+
+    @property
+    def outcomes(self):
+        return {**self.mishaps, "ok": self.succeeded}
+
+    cdef on_request(self, Channel channel, const FrameView* frame):
+        cdef Request request = Request.__new__(Request)
+        request.inbound, request.channel = self, channel
+        request.peer, request.connection = channel.peer, channel.owner
+        request.framing, request.id, request.serializer = frame.framing, frame.id, frame.serializer
+        request.oneway, request.size = frame.type == TYPE_ONEWAY, frame.whole.size
+        request.header, request.received_at = copy_of(frame.header), channel.last_read
+        cdef double timeout = INFINITY if request.oneway or frame.timeout <= 0 else frame.timeout / 1000.0
+        request.deadline = request.received_at + timeout
+
+        # A one-way message cannot be sent elsewhere, so a server that drains still runs it.
+        reason = channel.excess() if request.oneway or channel.refusal is None else channel.refusal
+        channel.begin_request(request.size, request.oneway)
+        self.active += 1
+        if reason is None:
+            self.open(request, frame)
+            if request.outcome is not None:
+                return request.finish()
+            if request.route.is_async:
+                return self.tasks.run(request)
+            executor = request.route.executor
+            if request.oneway:
+                # The connection bounds these, by slowing their sender.
+                return (executor or self.executor).add(request)
+            reason = self.offer(request, timeout) if executor is None else executor.offer(request, timeout)
+        if reason is not None:
+            request.set_reply("dropped" if request.oneway else "busy", failures.refusal(reason))
+            self.complain(request, "was refused", reason)
+            request.finish()
+
+    cdef open(self, Request request, const FrameView* frame):
+        cdef Processor processor = <Processor>self.processors.get(copy_of(frame.class_name))
+        try:
+            if frame.command != COMMAND_REQUEST:
+                raise ProtocolError(f"unknown command {frame.command}")
+            if len(request.header) > request.channel.max_header_size:
+                raise ProtocolError(f"the header exceeds max_header_size ({request.channel.max_header_size})")
+            if processor is None:
+                name = copy_of(frame.class_name).decode(errors="replace")
+                request.set_reply("not_found", failures.not_found(name, self.format))
+                self.complain(request, "has no handler", name)
+            else:
+                processor.open(request, frame)
+                if request.outcome is not None:
+                    self.complain(request, "has no handler", request.headers.get("service"))
+        except Exception as error:
+            request.set_reply(
+                "undecodable", failures.failure(Status.REQUEST_NOT_DESERIALIZABLE, error, self.format)
+            )
+            self.complain(request, "could not be decoded", str(error))
+
+    cdef complain(self, Request request, str what, detail):
+        # The peer chooses how often this happens, so the log gets a sample and the counters get all.
+        if monotonic() >= self.next_complaint:
+            self.next_complaint = monotonic() + COMPLAINT_INTERVAL
+            kind = "A one-way message" if request.oneway else "A request"
+            log.warning("%s from %s %s: %.300r", kind, request.peer, what, detail)
+
+    cdef run_on_loop(self, Request request):
+        self.tasks.run(request)
+
+    cdef on_finished(self, Request request):
+        if request.outcome == "ok":
+            self.succeeded += 1
+        else:
+            self.mishaps[request.outcome] += 1
+        self.active -= 1

@@ -1,0 +1,17 @@
+from collections.abc import Callable
+from typing import Any
+
+from bolt.dispatch._request import Route
+from bolt.dispatch.executor import Executor
+from bolt.formats import Format
+
+class MessageRoute(Route):
+    def __init__(
+        self,
+        handler: Callable[..., Any],
+        class_name: str,
+        executor: Executor | None,
+        request_type: Any,
+        result_type: Any,
+        format: Format,
+    ) -> None: ...

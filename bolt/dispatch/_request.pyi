@@ -1,0 +1,24 @@
+from collections.abc import Callable
+from typing import Any, Final
+
+from bolt._connection import Receiver
+from bolt.dispatch._context import Context
+from bolt.dispatch.executor import Executor
+
+class Processor: ...
+
+class Route(Processor):
+    handler: Final[Callable[..., Any]]
+    name: Final[str]
+    is_async: Final[bool]
+    executor: Final[Executor | None]
+
+class Inbound(Receiver): ...
+
+class Request(Context):
+    serializer: Final[int]
+    oneway: Final[bool]
+    size: Final[int]
+    received_at: Final[float]
+    route: Final[Route | None]
+    outcome: Final[str | None]

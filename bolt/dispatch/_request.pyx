@@ -1,0 +1,151 @@
+"""One incoming request, from its frame to its reply."""
+
+cimport cython
+from cpython.contextvars cimport PyContext_Enter, PyContext_Exit
+from cpython.time cimport monotonic
+
+from bolt._codec cimport COMMAND_REPLY, TYPE_REPLY, Span, span_of
+from bolt.dispatch._context cimport context_for
+
+from inspect import iscoroutinefunction
+from types import CoroutineType
+
+from bolt import failures
+from bolt.errors import SerializationError, Status
+from bolt.java._shapes import declared_exception
+from bolt.log import log
+
+
+cdef class Processor:
+    """Takes the frames of one class name."""
+
+    cdef open(self, Request request, const FrameView* frame):
+        """Sets the request's route and arguments, or else its reply."""
+        raise NotImplementedError
+
+
+cdef class Route(Processor):
+    """A handler, and how its outcomes are written."""
+
+    def __init__(self, handler, str name, executor):
+        self.handler, self.name, self.executor = handler, name, executor
+        self.is_async = iscoroutinefunction(handler)
+        if self.is_async and executor is not None:
+            raise TypeError(f"{name} is an async def, which runs on the event loop and takes no executor")
+
+    cdef write_result(self, Request request, result):
+        raise NotImplementedError
+
+    def failure_reply(self, error, format):
+        return failures.failure(Status.SERVER_EXCEPTION, error, format)
+
+
+cdef class Inbound(Receiver):
+    """What a request needs from its dispatcher."""
+
+    cdef run_on_loop(self, Request request):
+        raise NotImplementedError
+
+    cdef on_finished(self, Request request):
+        raise NotImplementedError
+
+
+@cython.final
+cdef class Request(Context):
+    @property
+    def cancelled(self):
+        return not self.oneway and (self.channel.error is not None or monotonic() >= self.deadline)
+
+    cdef bint begin(self) except -1:
+        """Says whether the handler is still worth running, and if so prepares its context."""
+        if not self.oneway and (self.channel.error is not None or monotonic() >= self.deadline):
+            self.outcome = "expired"
+            return False
+        if not self.oneway and self.channel.unsent_replies() >= self.channel.max_queued_bytes:
+            # Small requests with large replies, from a peer that does not read them.
+            self.set_reply("busy", failures.refusal(self.channel.excess()))
+            return False
+        self.variables, self.active = context_for(self), True
+        return True
+
+    def run(self):
+        """Runs a `def` handler, on a thread of the executor."""
+        if not self.begin():
+            return
+        PyContext_Enter(self.variables)
+        try:
+            result = self.route.handler(*self.arguments)
+        except BaseException as error:
+            self.fail(error)
+        else:
+            if type(result) is CoroutineType:
+                self.coroutine = result  # A plain wrapper around an async def.
+            else:
+                # Encoded here, before this thread's next job can change it.
+                self.succeed(result)
+        finally:
+            PyContext_Exit(self.variables)
+
+    def deliver(self):
+        # It counts from now, as the loop may not run again before this thread has made many more.
+        self.channel.replies_on_their_way += len(self.reply_body or b"")
+        self.inbound.driver.post(self)
+
+    def __call__(self):
+        """Goes on after `run`, on the loop."""
+        self.channel.replies_on_their_way -= len(self.reply_body or b"")
+        if self.coroutine is None:
+            self.finish()
+        else:
+            self.inbound.run_on_loop(self)
+
+    cdef succeed(self, result):
+        self.active, self.outcome = False, "ok"
+        if self.oneway:
+            return
+        try:
+            self.route.write_result(self, result)
+            self.reply_header += self.response_header()
+            self.channel.check_reply(self.reply_class, self.reply_header, self.reply_body)
+        except Exception as error:
+            log.error("The result of %s could not be sent to %s: %r", self.route.name, self.peer, error)
+            self.set_reply("error", failures.failure(Status.RESULT_NOT_SERIALIZABLE, error, self.inbound.format))
+
+    cdef fail(self, error):
+        self.active, self.outcome = False, "error"
+        # A declared exception is part of the interface, and no fault of this end.
+        report = log.debug if declared_exception(type(error)) and not self.oneway else log.error
+        report("%s failed for %s", self.route.name, self.peer, exc_info=error)
+        if self.oneway:
+            return
+        format = self.inbound.format.using(self.serializer)
+        try:
+            self.set_reply("error", self.route.failure_reply(error, format))
+            self.reply_header += self.response_header()
+            self.channel.check_reply(self.reply_class, self.reply_header, self.reply_body)
+        except Exception as unsendable:
+            cause = SerializationError(f"the handler raised {type(error).__qualname__}, and {unsendable}")
+            self.set_reply("error", failures.failure(Status.RESULT_NOT_SERIALIZABLE, cause, format))
+
+    cdef set_result(self, bytes class_name, bytes body):
+        self.reply_serializer, self.reply_class, self.reply_header = self.serializer, class_name, b""
+        self.reply_body = body
+
+    cdef set_reply(self, str outcome, reply):
+        self.outcome = outcome
+        self.status, self.reply_serializer, self.reply_class, self.reply_header, self.reply_body = reply
+
+    cpdef finish(self):
+        """Sends the reply, if one is due. Runs on the loop, once for every request."""
+        cdef FrameView frame
+        cdef bytes body = self.reply_body
+        # The variables refer back to this request, and a handler may have kept either.
+        self.variables = self.coroutine = self.arguments = self.reply_body = None
+        if body is not None and not self.oneway:
+            frame = FrameView(
+                self.framing, TYPE_REPLY, self.reply_serializer, COMMAND_REPLY, self.status, self.id, 0,
+                span_of(self.reply_class), span_of(self.reply_header), span_of(body), Span(NULL, 0),
+            )
+            self.channel.reply(&frame, body)
+        self.channel.end_request(self.size, self.oneway)
+        self.inbound.on_finished(self)

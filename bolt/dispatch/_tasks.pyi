@@ -1,0 +1,4 @@
+import asyncio
+
+class TaskPool:
+    def close(self) -> set[asyncio.Task[None]]: ...

@@ -1,0 +1,232 @@
+"""Runs `async def` handlers at once, each as a task of its own.
+
+Most handlers never suspend, and making a task costs more than the rest of such a call. So a real task
+waits, is resumed on the spot for a request, and waits again afterwards, unless anything that a handler
+did to it could be noticed by a later one.
+"""
+
+cimport cython
+from cpython.contextvars cimport PyContext_Enter, PyContext_Exit
+from cpython.object cimport PyObject
+from cpython.ref cimport _Py_REFCNT
+
+from bolt._waiters cimport TaskWaiter
+
+import asyncio
+from collections import deque
+from contextvars import Context
+from weakref import getweakrefcount
+
+from bolt import failures
+
+
+cdef extern from "Python.h":
+    int PyIter_Send(object iterator, object value, PyObject** result) except -1
+    int PYGEN_RETURN
+    void Py_DECREF(object)
+
+cdef enum:
+    MOST_IDLE = 512
+    OWN_REFERENCES = 2  # To a waiting task: its runner's, and that of the callback that wakes it.
+
+
+@cython.final
+cdef class TaskPool:
+    def __init__(self, Driver driver):
+        self.driver = driver
+        self.ready, self.idle, self.unvetted, self.runners = deque(), [], [], set()
+
+    cdef run(self, Request request):
+        """Only for callbacks of the loop. Handlers start in the order of these calls."""
+        cdef Runner runner
+        self.ready.append(request)
+        while self.idle and self.starting == 0:
+            runner = self.idle.pop()
+            if not runner.retired:
+                runner.eager = True
+                runner.waiter.wake_now()
+                runner.eager = False
+                return runner.vet()
+        self.starting += 1
+        self.runners.add(Runner(self))
+
+    def _vet_all(self):
+        while self.unvetted:
+            (<Runner>self.unvetted.pop()).vet()
+
+    def close(self):
+        """Cancels the handlers that still run, and returns all the tasks."""
+        self.closed = True
+        tasks = {(<Runner>runner).task for runner in self.runners}
+        for task in tasks:
+            task.cancel("the connection's owner has closed")
+        return tasks
+
+
+class HandlerTask(asyncio.Task):
+    """Notices whatever would outlast the request."""
+
+    def cancel(self, msg=None):
+        accepted = super().cancel(msg)
+        retire(self)
+        return accepted
+
+    def add_done_callback(self, callback, **options):
+        super().add_done_callback(callback, **options)
+        retire(self)
+
+    def set_name(self, name):
+        super().set_name(name)
+        retire(self)
+
+    def __setattr__(self, name, value):
+        super().__setattr__(name, value)
+        retire(self)
+
+    def get_context(self):
+        cdef Request request = (<Runner>self.get_coro()).request
+        return Context() if request is None else request.variables
+
+
+cdef retire(task):
+    (<Runner>task.get_coro()).retire()
+
+
+@cython.final
+cdef class Runner:
+    """The coroutine of a pooled task. It steps one handler after another, each in its own context."""
+
+    cdef TaskPool pool
+    cdef object task
+    cdef TaskWaiter waiter
+    cdef Request request
+    cdef Py_ssize_t own_weak_references
+    cdef bint started, waiting, eager, retired
+
+    def __init__(self, TaskPool pool):
+        self.pool = pool
+        self.waiter = TaskWaiter()
+        self.waiter._loop = pool.driver.loop
+        self.task = HandlerTask(self, loop=pool.driver.loop, name="bolt handler", context=Context())
+        asyncio.Task.__setattr__(self.task, "_log_destroy_pending", False)
+        self.own_weak_references = getweakrefcount(self.task)
+
+    cdef vet(self):
+        """Lets a waiting task be used again, if no one else knows of it."""
+        if self.retired or not self.waiting:
+            return
+        if (
+            _Py_REFCNT(<PyObject*>self.task) == OWN_REFERENCES
+            and getweakrefcount(self.task) == self.own_weak_references
+            and len(self.pool.idle) < MOST_IDLE
+        ):
+            self.pool.idle.append(self)
+        else:
+            self.retire()
+
+    cdef retire(self):
+        self.retired = True
+        if self.waiting:
+            self.waiter.wake_soon()
+
+    cdef advance(self, error):
+        """One step of the task. Returns what the task is to wait for, or the runner itself at the end."""
+        self.waiting = False
+        if self.request is None and (not self.started or not self.retired):
+            self.take_request(error)
+        if self.request is not None:
+            awaited = self.step_handler(error)
+            if awaited is not self:
+                return awaited
+            request, self.request, error = self.request, None, None
+            request.finish()
+        if self.retired or self.pool.closed:
+            self.pool.runners.discard(self)
+            self.task = None
+            if error is not None:
+                raise error
+            return self
+        if not self.eager:
+            # Its references can be counted only once the task has stopped running.
+            if not self.pool.unvetted:
+                self.pool.driver.soon(self.pool._vet_all)
+            self.pool.unvetted.append(self)
+        self.waiting = self.waiter._asyncio_future_blocking = True
+        self.waiter.woken = False
+        return self.waiter
+
+    cdef take_request(self, error):
+        if not self.started:
+            self.started = True
+            self.pool.starting -= 1
+        cdef Request request = self.pool.ready.popleft()
+        if request.coroutine is not None:
+            self.request = request
+        elif error is not None:
+            request.set_reply("busy", failures.refusal(failures.DRAINING))
+            request.finish()
+        elif request.begin():
+            self.request = request
+        else:
+            request.finish()
+
+    cdef step_handler(self, error):
+        cdef Request request = self.request
+        cdef PyObject* outcome
+        cdef bint returned = False
+        PyContext_Enter(request.variables)
+        try:
+            if request.coroutine is None:
+                request.coroutine = request.route.handler(*request.arguments)
+            if error is None:
+                returned = PyIter_Send(request.coroutine, None, &outcome) == PYGEN_RETURN
+                result = <object>outcome
+                Py_DECREF(result)
+            else:
+                result = request.coroutine.throw(error)
+        except StopIteration as stop:
+            request.succeed(stop.value)
+        except BaseException as failure:
+            request.fail(failure)
+            if isinstance(failure, KeyboardInterrupt):
+                self.pool.driver.soon(interrupt)
+        else:
+            if not returned:
+                return result
+            request.succeed(result)
+        finally:
+            PyContext_Exit(request.variables)
+        return self
+
+    # The coroutine protocol
+
+    def __next__(self):
+        awaited = self.advance(None)
+        if awaited is self:
+            raise StopIteration
+        return awaited
+
+    def send(self, value):
+        return next(self)
+
+    def throw(self, error):
+        awaited = self.advance(error)
+        if awaited is self:
+            raise StopIteration
+        return awaited
+
+    def close(self):
+        pass
+
+    def __await__(self):
+        return self
+
+    def __getattr__(self, name):
+        # Debuggers, Task.get_stack and anyio look at the coroutine's frame.
+        if self.request is None or not name.startswith(("cr_", "__qualname__")):
+            raise AttributeError(name)
+        return getattr(self.request.coroutine, name)
+
+
+def interrupt():
+    raise KeyboardInterrupt

@@ -1,0 +1,194 @@
+"""The business executor: the bounded thread pool on which `def` handlers run."""
+
+import os
+import weakref
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextvars import Context
+from threading import Lock, Thread, current_thread
+from time import monotonic
+from typing import Any, Protocol, TypeVar
+
+from bolt.limits import require_count, require_positive
+
+T = TypeVar("T")
+
+_IDLE_SECONDS = 60.0
+
+
+class Job(Protocol):
+    received_at: float
+
+    def run(self) -> None:
+        """Does the work. Never raises."""
+
+    def deliver(self) -> None:
+        """Passes the outcome on, once the job no longer counts against the pool. Never raises."""
+
+
+class Executor:
+    """A pool of up to `threads` threads, started on demand, behind a queue of `queue` requests.
+
+    A request is refused when the queue is full, or when the oldest one in it has waited for `max_wait`
+    seconds or for a quarter of the newcomer's timeout. So a deep queue absorbs a burst of quick calls,
+    while an overloaded pool does not spend itself on calls that are about to expire.
+    """
+
+    def __init__(self, threads: int = 32, queue: int = 20_000, *, max_wait: float = 1.0) -> None:
+        require_count("threads", threads)
+        require_positive("max_wait", max_wait)
+        if queue < 0:
+            raise ValueError(f"queue must be 0 or more, not {queue!r}")
+        self.threads = threads
+        self.queue = queue
+        self.max_wait = max_wait
+        self._capacity = threads + queue
+        self._reset()
+        _executors.add(self)
+
+    def _reset(self) -> None:
+        self._jobs: deque[Job] = deque()
+        self._unfinished: deque[None] = deque()  # A counter that threads can change without a lock.
+        self._lock = Lock()
+        self._workers: set[Thread] = set()
+        self._sleepers: dict[Thread, Lock] = {}
+        self._leaving: set[Thread] = set()
+        self._waking = False
+
+    @property
+    def queued(self) -> int:
+        """The requests that wait for a thread."""
+        return max(0, len(self._unfinished) - self.threads)
+
+    @property
+    def running(self) -> int:
+        """The requests that have a thread."""
+        return min(len(self._unfinished), self.threads)
+
+    def offer(self, job: Job, timeout: float) -> str | None:
+        """Queues the job, or returns the reason why not."""
+        load = len(self._unfinished)
+        if load >= self.threads:
+            if load >= self._capacity:
+                return f"its executor is full (threads={self.threads}, queue={self.queue})"
+            try:
+                waited = job.received_at - self._jobs[0].received_at
+            except IndexError:
+                waited = 0.0
+            if waited > self.max_wait or waited * 4 > timeout:
+                return f"the wait in its executor's queue has reached {waited:.3f} s"
+        self.add(job)
+        return None
+
+    def add(self, job: Job) -> None:
+        """Queues a job whose like are bounded by other means."""
+        self._unfinished.append(None)
+        self._jobs.append(job)
+        if not self._waking:
+            self._wake()
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+        """Runs a function on the pool, whatever its load."""
+        job = _Function(function, arguments)
+        self.add(job)
+        return job.future
+
+    def release_threads(self, timeout: float = 0) -> None:
+        """Ends each thread as soon as it finds no work, and waits that long. New work starts new ones."""
+        with self._lock:
+            workers = self._workers - {current_thread()}
+            self._leaving |= self._workers
+            while self._sleepers:
+                self._sleepers.popitem()[1].release()
+        deadline = monotonic() + timeout
+        for worker in workers:
+            worker.join(max(0, deadline - monotonic()))
+
+    def _wake(self) -> None:
+        # One thread at a time is on its way. It gets the GIL when its waker blocks, and wakes the next in
+        # turn, so quick jobs run in a batch on one thread while blocking ones spread over the pool.
+        with self._lock:
+            if self._waking:
+                return
+            if self._sleepers:
+                self._waking = True
+                self._sleepers.popitem()[1].release()
+            elif len(self._workers) < self.threads:
+                worker = Thread(target=self._work, name="bolt-executor", daemon=True)
+                self._waking = True
+                try:
+                    worker.start()
+                except RuntimeError:  # The system has no more threads, so the ones that run must do.
+                    self._waking = False
+                else:
+                    self._workers.add(worker)
+
+    def _work(self) -> None:
+        bell = Lock()
+        bell.acquire()
+        self._waking = False
+        self._drain()
+        while self._sleep(bell):
+            self._drain()
+
+    def _drain(self) -> None:
+        jobs, finish = self._jobs, self._unfinished.pop
+        while jobs:
+            try:
+                job = jobs.popleft()
+            except IndexError:
+                return
+            if jobs and not self._waking:
+                self._wake()
+            job.run()
+            finish()
+            job.deliver()
+
+    def _sleep(self, bell: Lock) -> bool:
+        """Waits for work, and says whether this thread is to go on."""
+        worker = current_thread()
+        with self._lock:
+            if self._jobs:
+                return True
+            if worker in self._leaving:
+                self._leaving.remove(worker)
+                self._workers.remove(worker)
+                return False
+            self._sleepers[worker] = bell
+        if not bell.acquire(timeout=_IDLE_SECONDS):
+            with self._lock:
+                if self._sleepers.pop(worker, None):
+                    self._leaving.add(worker)
+                    return True
+            bell.acquire()
+        self._waking = False
+        return True
+
+
+class _Function:
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self.received_at = monotonic()
+        self.future: Future[Any] = Future()
+        self._function, self._arguments = function, arguments
+
+    def run(self) -> None:
+        if self.future.set_running_or_notify_cancel():
+            try:
+                self.future.set_result(Context().run(self._function, *self._arguments))
+            except BaseException as error:
+                self.future.set_exception(error)
+
+    def deliver(self) -> None:
+        pass
+
+
+_executors: weakref.WeakSet[Executor] = weakref.WeakSet()
+
+
+def _forget_parents_threads() -> None:
+    for executor in _executors:
+        executor._reset()
+
+
+os.register_at_fork(after_in_child=_forget_parents_threads)
