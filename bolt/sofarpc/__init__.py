@@ -1,0 +1,1 @@
+"""Services and proxies, on the SOFARPC envelope."""

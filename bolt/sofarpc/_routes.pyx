@@ -1,0 +1,70 @@
+"""The serving side of a service call."""
+
+cimport cython
+
+from bolt._body cimport Codec
+from bolt._codec cimport FrameView, find_header
+from bolt.dispatch._request cimport Processor, Request, Route
+
+from bolt.errors import NotFoundError
+from bolt.sofarpc import bodies, wire
+
+cdef bytes RESPONSE_CLASS = wire.RESPONSE_CLASS.encode()
+cdef bytes SERVICE = wire.SERVICE.encode()
+cdef bytes METHOD = wire.METHOD.encode()
+cdef bytes SIGNATURE = wire.SIGNATURE.encode()
+
+
+@cython.final
+cdef class MethodRoute(Route):
+    cdef readonly object service, method
+    cdef object format
+    cdef dict responses
+
+    def __init__(self, handler, service, method, executor, format):
+        super().__init__(handler, f"{service}/{method}", executor)
+        self.service, self.method, self.format, self.responses = service, method, format, {}
+
+    cdef write_result(self, Request request, result):
+        cdef Codec codec = <Codec>self.responses.get(request.serializer)
+        if codec is None:
+            codec = bodies.responses(self.method.result, self.format.using(request.serializer))
+            self.responses[request.serializer] = codec
+        request.set_result(RESPONSE_CLASS, codec.encode(result))
+
+    def failure_reply(self, error, format):
+        return bodies.failure_reply(wire.Failure(thrown=error), format)
+
+
+@cython.final
+cdef class ServiceProcessor(Processor):
+    """Takes every SofaRequest. `provider` works out how to read each kind of call, once."""
+
+    cdef object provider
+    cdef readonly dict readers
+
+    def __init__(self, provider):
+        self.provider, self.readers = provider, {}
+
+    cdef open(self, Request request, const FrameView* frame):
+        cdef object kind, reader, format  # Left to infer these, Cython 3.3 never finishes.
+        kind = (
+            frame.serializer,
+            find_header(frame.header, SERVICE),
+            find_header(frame.header, METHOD),
+            find_header(frame.header, SIGNATURE),
+        )
+        try:
+            reader = self.readers.get(kind) or self.provider.reader_for(kind, request.headers)
+            codec, route, count = <tuple>reader
+            value = (<Codec>codec).decode(frame.body.data, frame.body.size)
+        except NotFoundError as miss:
+            format = request.inbound.format.using(frame.serializer)
+            return request.set_reply("not_found", bodies.failure_reply(wire.Failure(miss.message), format))
+        if route is None:
+            route, request.arguments, header = <tuple>value
+            if header:
+                request.header, request._headers = header + request.header, None
+        else:
+            request.arguments = (value,) if count == 1 else tuple(value)
+        request.route = <Route>route

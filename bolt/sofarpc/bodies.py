@@ -1,0 +1,71 @@
+"""The bodies of a service call in each serializer.
+
+Hessian has an envelope. The others send bare values, with the service and method in the header.
+"""
+
+from typing import Any
+
+from bolt import serializers
+from bolt._body import Codec
+from bolt._codec import encode_headers
+from bolt.errors import SerializationError
+from bolt.failures import Reply, describe
+from bolt.formats import Format
+from bolt.sofarpc import wire
+from bolt.sofarpc._hessian_envelope import ResponseCodec
+
+
+def has_envelope(format: Format) -> bool:
+    return format.serializer & ~serializers.SNAPPY == serializers.HESSIAN
+
+
+def compressing(codec: Codec, format: Format) -> Codec:
+    """Adds the format's compression to an envelope's codec."""
+    if format.serializer & serializers.SNAPPY:
+        return serializers.compressed(codec, format.limits.max_frame_size)
+    return codec
+
+
+def bare_arguments(annotations: list[Any], format: Format) -> Codec:
+    """One argument travels as itself, and any other number as an array."""
+    if len(annotations) == 1:
+        return format.codec(annotations[0])
+    if format.serializer & ~serializers.SNAPPY in (serializers.PROTOBUF, serializers.RAW):
+        raise SerializationError(f"this serializer carries exactly one argument, not {len(annotations)}")
+    return format.codec(tuple.__class_getitem__(tuple(annotations)) if annotations else list[Any])
+
+
+def responses(result: Any, format: Format) -> Codec:
+    return (
+        compressing(ResponseCodec(result, format), format) if has_envelope(format) else format.codec(result)
+    )
+
+
+def failure_reply(failure: wire.Failure, format: Format) -> Reply:
+    headers, text = {wire.FAILED: "true"}, failure.text
+    if failure.thrown is not None:
+        headers[wire.ERROR_TYPE], text = describe(failure.thrown)
+    if not has_envelope(format):
+        text = text.encode(errors="backslashreplace").decode()
+        body = _text_codec(format).dumps(text if _is_json(format) else text.encode())
+    else:
+        try:
+            body = responses(Any, format).dumps(failure)
+        except SerializationError:  # A field of the exception may not encode; its text still can.
+            body = responses(Any, format).dumps(wire.Failure(thrown=RuntimeError(text)))
+    return Reply(0, format.serializer, wire.RESPONSE_CLASS.encode(), encode_headers(headers), body)
+
+
+def read_bare_failure(body: bytes, format: Format) -> wire.Failure:
+    text = _text_codec(format).loads(body) or ""
+    return wire.Failure(text.decode(errors="replace") if isinstance(text, bytes) else str(text))
+
+
+def _is_json(format: Format) -> bool:
+    return format.serializer & ~serializers.SNAPPY == serializers.JSON
+
+
+def _text_codec(format: Format) -> Codec:
+    if _is_json(format):
+        return format.codec(Any)
+    return format.using(serializers.RAW | format.serializer & serializers.SNAPPY).codec(bytes)

@@ -1,0 +1,148 @@
+"""The services of a server or a client, and which method a request means."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from math import ceil
+from typing import Any
+
+from bolt._body import Codec
+from bolt._codec import encode_headers
+from bolt.discovery import ServiceKey
+from bolt.dispatch.router import Router
+from bolt.errors import NotFoundError, SerializationError
+from bolt.sofarpc import bodies, wire
+from bolt.sofarpc._hessian_envelope import RequestReader
+from bolt.sofarpc._routes import MethodRoute, ServiceProcessor
+from bolt.sofarpc.declarations import Method, key_of, options_of, service_of, services_of
+
+_MOST_READERS = 4096  # A peer chooses the keys.
+
+Reader = tuple[Codec, MethodRoute | None, int]
+
+
+class Provider:
+    def __init__(self, router: Router) -> None:
+        self.services: dict[ServiceKey, list[MethodRoute]] = {}
+        self._router = router
+        self._processor = ServiceProcessor(self)
+        router.add_processor(wire.REQUEST_CLASS, self._processor)
+
+    def add(
+        self, instance: object, interface: type | None, version: str | None, unique_id: str | None
+    ) -> None:
+        if isinstance(instance, type):
+            raise TypeError(f"Add an instance of the service, as in add({instance.__name__}())")
+        added = {}
+        for service in [service_of(interface)] if interface else services_of(type(instance)):
+            key = key_of(service.key, version, unique_id)
+            if key in self.services:
+                raise ValueError(f"{key} is served already; give another version or unique_id")
+            added[key] = [
+                self._route(getattr(instance, name), key, method) for name, method in service.methods.items()
+            ]
+        self.services |= added
+        self._processor.readers.clear()
+
+    def _route(self, handler: Callable[..., Any], key: ServiceKey, method: Method) -> MethodRoute:
+        executor = options_of(handler).executor or method.options.executor
+        if executor is not None:
+            self._router.executors.add(executor)
+        return MethodRoute(_positional(handler, method), key, method, executor, self._router.format)
+
+    def parameters(self) -> dict[ServiceKey, dict[str, str]]:
+        """For a registry. Its one timeout a service must leave room for the slowest method."""
+        longest = {
+            key: max((route.method.options.timeout or 0 for route in routes), default=0)
+            for key, routes in self.services.items()
+        }
+        return {key: {"timeout": str(ceil(1000 * time))} for key, time in longest.items()}
+
+    def reader_for(self, kind: tuple[Any, ...], headers: Mapping[str, str]) -> Reader:
+        """The codec of a request's body, and its route and argument count unless an envelope holds them."""
+        format = self._router.format.using(kind[0])
+        service = headers.get(wire.SERVICE) or headers.get(wire.TARGET_SERVICE)
+        reader: Reader
+        if bodies.has_envelope(format):
+            find = partial(self._open_envelope, service, wire.METHOD not in headers)
+            reader = bodies.compressing(RequestReader(find, format), format), None, 0
+        else:
+            sent = headers.get(wire.SIGNATURE)
+            signature = None if sent is None else list(filter(None, sent.split(",")))
+            route, parameters = self._find(service or "", headers.get(wire.METHOD, ""), signature)
+            reader = bodies.bare_arguments(list(parameters.values()), format), route, len(parameters)
+        if wire.SERVICE in headers:
+            if len(self._processor.readers) >= _MOST_READERS:
+                self._processor.readers.clear()
+            self._processor.readers[kind] = reader
+        return reader
+
+    def _open_envelope(
+        self, service: str | None, header_is_bare: bool, envelope: dict[str, Any]
+    ) -> tuple[MethodRoute, dict[str, Any], bytes]:
+        service = service or envelope.get("targetServiceUniqueName")
+        name, signature = envelope.get("methodName"), envelope.get("methodArgSigs") or []
+        if not isinstance(signature, list) or not all(
+            isinstance(each, str) for each in [service, name, *signature]
+        ):
+            raise SerializationError("the body is no SofaRequest with a service, a method and a signature")
+        # Java copies the properties into the header, but Node sends them in the envelope alone.
+        properties = envelope.get("requestProps") if header_is_bare else None
+        header = encode_headers(dict(_flattened(properties))) if isinstance(properties, dict) else b""
+        return *self._find(str(service), str(name), signature), header
+
+    def _find(
+        self, service: str, name: str, signature: Sequence[str] | None
+    ) -> tuple[MethodRoute, dict[str, Any]]:
+        key = key_of(service)
+        if key not in self.services:
+            others = [str(other) for other in self.services if other.interface == key.interface]
+            raise _miss(f"{wire.NO_SERVICE}: No service {service}.", others)
+        named = [route for route in self.services[key] if route.method.name == name]
+        for route in named:
+            if signature is None or route.method.signature == tuple(signature):
+                return route, route.method.parameters
+        count = len(signature or ())
+        if len(named) == 1 and named[0].method.required <= count <= len(named[0].method.parameters):
+            return named[0], dict(list(named[0].method.parameters.items())[:count])
+        alike = [
+            str(route.method) for route in self.services[key] if _folded(route.method.name) == _folded(name)
+        ]
+        raise _miss(f"{wire.NO_METHOD}: No method {name}({', '.join(signature or ())}) in {service}.", alike)
+
+
+def _miss(text: str, alternatives: list[str]) -> NotFoundError:
+    hint = f"{wire.HINT}it has {' and '.join(alternatives)}" if alternatives else ""
+    return NotFoundError(text[:1000] + hint)
+
+
+def _folded(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+def _flattened(properties: dict[Any, Any]) -> Iterator[tuple[str, str]]:
+    """One level of nesting is all that SOFARPC uses."""
+    seen = set()
+    for key, value in properties.items():
+        if isinstance(value, str | int):
+            yield str(key), str(value)
+        elif isinstance(value, dict) and id(value) not in seen:
+            seen.add(id(value))
+            yield from ((f"{key}.{inner}", text) for inner, text in value.items() if isinstance(text, str))
+
+
+def _positional(handler: Callable[..., Any], method: Method) -> Callable[..., Any]:
+    """The wire has no keywords, so keyword-only parameters travel in their order."""
+    kinds = [parameter.kind for parameter in method.python_signature.parameters.values()]
+    if inspect.Parameter.KEYWORD_ONLY not in kinds:
+        return handler
+    count = kinds.index(inspect.Parameter.KEYWORD_ONLY)
+    keywords = list(method.parameters)[count:]
+
+    def call(*arguments: Any) -> Any:
+        return handler(*arguments[:count], **dict(zip(keywords, arguments[count:], strict=False)))
+
+    async def call_async(*arguments: Any) -> Any:
+        return await call(*arguments)
+
+    return call_async if inspect.iscoroutinefunction(handler) else call
