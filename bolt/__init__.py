@@ -1,1 +1,54 @@
 """A fast RPC engine that speaks the SOFABolt protocol."""
+
+from bolt import discovery, hessian, java, serializers
+from bolt.address import Address
+from bolt.client.async_client import AsyncClient
+from bolt.client.blocking_client import Client
+from bolt.dispatch._context import Context, context
+from bolt.dispatch.executor import Executor
+from bolt.errors import (
+    BoltError,
+    CallTimeoutError,
+    ConnectError,
+    ConnectionLostError,
+    NotFoundError,
+    ProtocolError,
+    QueueFullError,
+    RemoteError,
+    SerializationError,
+    ServerBusyError,
+    Status,
+)
+from bolt.limits import Limits
+from bolt.server.server import Server
+from bolt.sofarpc.declarations import method, service
+from bolt.transport.connection import Connection
+
+__all__ = [
+    "Address",
+    "AsyncClient",
+    "BoltError",
+    "CallTimeoutError",
+    "Client",
+    "ConnectError",
+    "Connection",
+    "ConnectionLostError",
+    "Context",
+    "Executor",
+    "Limits",
+    "NotFoundError",
+    "ProtocolError",
+    "QueueFullError",
+    "RemoteError",
+    "SerializationError",
+    "Server",
+    "ServerBusyError",
+    "Status",
+    "context",
+    "discovery",
+    "hessian",
+    "java",
+    "method",
+    "serializers",
+    "service",
+]

@@ -1,0 +1,55 @@
+"""An event loop on a thread of its own."""
+
+import asyncio
+from collections.abc import Coroutine, Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
+from contextvars import Context
+from threading import Thread, current_thread
+from typing import Any, TypeVar
+
+import uvloop
+
+T = TypeVar("T")
+
+
+class BackgroundLoop:
+    """Its thread is a daemon, so it never keeps the process from exiting."""
+
+    def __init__(self, name: str) -> None:
+        self.loop = uvloop.new_event_loop()
+        self._last_task: asyncio.Future[Coroutine[Any, Any, Any]] = self.loop.create_future()
+        self._thread = Thread(target=Context().run, args=(self._serve,), name=name, daemon=True)
+        self._thread.start()
+
+    def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        future = asyncio.run_coroutine_threadsafe(coroutine, self.loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+    def stop_after(self, coroutine: Coroutine[Any, Any, Any]) -> None:
+        """Call it once. It does not wait."""
+        self.loop.call_soon_threadsafe(self._last_task.set_result, coroutine, context=Context())
+
+    def join(self) -> None:
+        if current_thread() is not self._thread:
+            self._thread.join()
+
+    def _serve(self) -> None:
+        async def wait_for_the_end() -> None:
+            await (await self._last_task)
+
+        with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
+            runner.run(wait_for_the_end())
+
+
+@contextmanager
+def in_background(manager: AbstractAsyncContextManager[T], name: str) -> Iterator[T]:
+    """Holds an asynchronous context open for a thread that has no loop."""
+    background, stack = BackgroundLoop(name), AsyncExitStack()
+    try:
+        yield background.run(stack.enter_async_context(manager))
+    finally:
+        background.stop_after(stack.aclose())
+        background.join()

@@ -1,0 +1,1 @@
+"""The two clients, and how they connect."""

@@ -1,0 +1,257 @@
+"""Chooses the connection for each call, among the addresses of one target or service."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from copy import copy
+from random import random
+
+from bolt._connection import Channel
+from bolt._driver import Driver
+from bolt.address import Address
+from bolt.calls._call import Call, Target
+from bolt.cluster.balancers import Balancer
+from bolt.cluster.failover import History, Remedy, RetryBudget, remedy_for
+from bolt.cluster.pool import Pool, Pools, State
+from bolt.discovery import Discovery, ServiceKey
+from bolt.errors import BoltError, CallTimeoutError, ConnectError, ServerBusyError
+from bolt.log import log
+
+DIAL_ATTEMPTS = 3
+_LOOKUP_PAUSE = 0.25
+_HEALTHY = {State.IDLE, State.CONNECTING, State.READY, State.PROBING}
+
+
+class Member:
+    """An address as the balancer sees it."""
+
+    __slots__ = ("address", "channels", "pool", "timeout", "weight")
+
+    def __init__(self, address: Address, pool: Pool) -> None:
+        self.address, self.pool = address, pool
+        self.weight, self.timeout = address.weight, address.timeout
+        self.channels: tuple[Channel, ...] = ()
+        """Those that a call may take with no further thought."""
+
+    @property
+    def in_flight(self) -> int:
+        return self.pool.in_flight
+
+
+class Cluster(Target):
+    """Callers' threads use `pick` and `should_retry`, which read snapshots. All else runs on the loop."""
+
+    def __init__(
+        self,
+        driver: Driver,
+        pools: Pools,
+        discovery: Discovery,
+        service: ServiceKey | None,
+        balancer: Balancer,
+    ) -> None:
+        super().__init__(driver)
+        self.pick = self._pick
+        self.budget = RetryBudget()
+        self._pools, self._discovery, self._service, self._balancer = pools, discovery, service, balancer
+        self._members: dict[str, Member] = {}
+        self._usable: list[tuple[Member, int]] = []
+        self._choose: Callable[[Call], Member] | None = None
+        self._listed = False
+        self._awaiting_list: OrderedDict[Call, None] = OrderedDict()
+        self._lookup: asyncio.Task[None] | None = None
+        self._lookup_error: BoltError | None = None
+        self._warm_up: asyncio.TimerHandle | None = None
+        self._changed = asyncio.Event()
+        self._closed = False
+
+    def _pick(self, call: Call) -> Channel | None:
+        choose = self._choose
+        if choose is None:
+            return None
+        member = choose(call)
+        if member.timeout:
+            call.take_providers_timeout(member.timeout)
+        channels = member.channels
+        if len(channels) == 1:
+            return channels[0]
+        if channels:
+            return channels[int(random() * len(channels))]
+        call.history = History(chosen=member.pool)
+        return None
+
+    def place(self, call: Call) -> None:
+        if self._closed:
+            call.fail(ConnectError("the client is closed"))
+        elif not self._listed:
+            call.wait_in(self._awaiting_list)
+            self._look_up()
+        else:
+            history = call.history = call.history or History()
+            try:
+                pool = self._next_pool(call, history)
+            except Exception as error:  # A user's balancer may raise anything.
+                call.fail(error)
+            else:
+                history.chosen, history.waited = pool, not pool.channels
+                pool.take(call)
+
+    def _next_pool(self, call: Call, history: History) -> Pool:
+        chosen = history.chosen
+        if chosen is not None and chosen.state in _HEALTHY:
+            return chosen
+        if chosen is not None and history.waited and chosen.state is State.DOWN:
+            history.tried.add(chosen)
+            history.failed_dials += 1
+            if not self._usable and self._is_hopeless(history.failed_dials):
+                raise self._connect_error(chosen)
+        usable = [member for member, _ in self._usable]
+        untried = [member for member in usable if member.pool not in history.tried]
+        if self._choose is None:
+            member = self._longest_undialled(history)
+        elif untried and len(untried) < len(usable):
+            member = self._balancer.picker(untried)(call)
+        else:
+            member = self._choose(call)
+        if member.timeout:
+            call.take_providers_timeout(member.timeout)
+        return member.pool
+
+    def _is_hopeless(self, failed_dials: int) -> bool:
+        """Dials that others have waited for count too, once the call has seen each address fail."""
+        pools = [member.pool for member in self._members.values() if member.weight]
+        known_down = all(pool.failed_dials >= DIAL_ATTEMPTS for pool in pools)
+        return failed_dials >= DIAL_ATTEMPTS or (known_down and failed_dials >= len(pools))
+
+    def _longest_undialled(self, history: History) -> Member:
+        members = [member for member in self._members.values() if member.weight]
+        if not members:
+            cause = "every address has weight 0" if self._members else "there is no address"
+            raise ConnectError(f"{cause} for {self._service}" if self._service else cause)
+        return min(members, key=lambda member: (member.pool in history.tried, member.pool.last_dial))
+
+    def _connect_error(self, pool: Pool) -> ConnectError:
+        error = ConnectError(f"cannot connect: {pool.last_error}", peer=str(pool.address))
+        error.__cause__ = pool.last_error and pool.last_error.__cause__
+        return error
+
+    def should_retry(self, call: Call, error: BoltError) -> bool:
+        remedy = remedy_for(error, call.idempotent)
+        member = self._members.get(call.peer or "")
+        unanswered = isinstance(error, CallTimeoutError) and error.may_have_run
+        if member and (unanswered or (isinstance(error, ServerBusyError) and remedy is not Remedy.MOVE)):
+            member.pool.strike()
+        if remedy is Remedy.NONE or self._closed or call.remaining <= 0:
+            return False
+        history = call.history = call.history or History()
+        history.chosen = None
+        if member:
+            history.tried.add(member.pool)
+        if remedy is Remedy.MOVE:
+            return True
+        if remedy is Remedy.RETRY_ELSEWHERE and all(other.pool in history.tried for other, _ in self._usable):
+            return False
+        history.retries += 1
+        return history.retries <= call.retries and self.budget.spend(self.calls)
+
+    async def connect(self) -> None:
+        """Dials every address. Fails only if none can be reached."""
+        if not self._listed:
+            self._look_up()
+            self._lookup_error = None
+        while not self._listed:
+            await self._next_change()
+            if self._lookup_error is not None:
+                raise copy(self._lookup_error)
+        started = time.monotonic()
+        while pools := [pool for pool in self._wanted_pools() if not self._has_settled(pool, started)]:
+            for pool in pools:
+                pool.hurry()
+            await self._next_change()
+        if not any(pool.channels for pool in self._wanted_pools()):
+            raise self._connect_error(self._longest_undialled(History()).pool)
+
+    def _wanted_pools(self) -> list[Pool]:
+        return [member.pool for member in self._members.values() if member.weight]
+
+    def _has_settled(self, pool: Pool, since: float) -> bool:
+        return len(pool.channels) == pool.size or (
+            pool.failed_dials >= DIAL_ATTEMPTS and pool.last_failure >= since
+        )
+
+    async def _next_change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
+        if self._closed:
+            raise ConnectError("the client is closed")
+
+    def close(self) -> None:
+        self._closed = True
+        if self._lookup is not None:
+            self._lookup.cancel()
+        self._update([])
+
+    # Membership
+
+    def _look_up(self) -> None:
+        if self._lookup is None:
+            self._lookup = self.driver.spawn(self._follow())
+
+    async def _follow(self) -> None:
+        while True:
+            try:
+                async with aclosing(self._discovery.watch(self._service)) as lists:
+                    async for addresses in lists:
+                        self._update(addresses)
+                return
+            except Exception as cause:
+                self._note_failed_lookup(cause)
+            await asyncio.sleep(_LOOKUP_PAUSE)
+            if not self._listed and not self._awaiting_list and self._lookup_error is not None:
+                self._lookup = None  # Until the next call asks.
+                return
+
+    def _note_failed_lookup(self, cause: Exception) -> None:
+        if self._listed:
+            log.warning("Discovery failed, so the last addresses stay in use: %r", cause)
+        error = cause if isinstance(cause, ConnectError) else ConnectError(f"discovery failed: {cause!r}")
+        self._lookup_error = error
+        self._changed.set()
+        while self._awaiting_list:
+            self._awaiting_list.popitem(last=False)[0].fail(copy(error))
+
+    def _update(self, addresses: Sequence[Address]) -> None:
+        before, members = self._members, {}
+        for address in addresses:
+            known = before.get(str(address))
+            if known is None or known.address != address:
+                known = Member(address, self._pools.join(address, self._refresh))
+            members[str(address)] = known
+        self._members, self._listed, self._lookup_error = members, True, None
+        self._refresh()
+        for name in before.keys() - members.keys():
+            self._pools.leave(before[name].pool, self._refresh)
+        while self._awaiting_list:
+            self._awaiting_list.popitem(last=False)[0].place()
+
+    def _refresh(self) -> None:
+        """Brings the snapshots up to date with the pools and the clock."""
+        now, members = time.time(), self._members.values()
+        for member in members:
+            member.weight = member.address.weight_at(now)
+            member.channels = () if member.pool.state is State.PROBING else member.pool.channels
+        weighted = [member for member in members if member.weight]
+        usable = [member for member in weighted if member.pool.state in _HEALTHY] or [
+            member for member in weighted if member.channels
+        ]
+        if (snapshot := [(member, member.weight) for member in usable]) != self._usable:
+            self._usable, self._choose = snapshot, self._balancer.picker(usable) if usable else None
+        lone = len(members) == 1 == len(usable) == len(usable[0].channels) and not usable[0].timeout
+        self.sole = usable[0].channels[0] if lone else None
+        self._changed.set()
+
+        if self._warm_up is not None:
+            self._warm_up.cancel()
+        ends = [end for member in members if (end := member.address.warm_at) is not None and end >= now]
+        self._warm_up = self.driver.later(min(ends) - now + 0.001, self._refresh) if ends else None

@@ -1,0 +1,1 @@
+"""The server: listening, accepting, draining and worker processes."""

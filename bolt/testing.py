@@ -1,0 +1,40 @@
+"""Helpers for your own tests."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from bolt.background import in_background
+from bolt.dispatch._context import Context, current
+from bolt.server.server import Server
+
+
+@contextmanager
+def serve(*services: object, server: Server | None = None) -> Iterator[Server]:
+    """Serves fakes on a free loopback port, from a thread of its own, so that either client can call them.
+
+    Calls cross a real socket and are really serialized. Pass `server` to choose its options or add handlers.
+    """
+    server = server or Server("127.0.0.1:0", drain_timeout=0)
+    for service in services:
+        server.add(service)
+    with in_background(server, "bolt-testing"):
+        yield server
+
+
+@contextmanager
+def context(
+    *,
+    peer: str = "127.0.0.1:0",
+    headers: Mapping[str, str] | None = None,
+    baggage: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    connection: Any = None,
+) -> Iterator[Context]:
+    """Makes `bolt.context()` return a made-up request, for calling a handler directly."""
+    made_up = Context(peer=peer, headers=headers, baggage=baggage, timeout=timeout, connection=connection)
+    token = current.set(made_up)
+    try:
+        yield made_up
+    finally:
+        current.reset(token)

@@ -1,0 +1,117 @@
+"""The I/O driver for connections that live on an event loop."""
+
+from cpython.buffer cimport PyBUF_WRITE
+from cpython.memoryview cimport PyMemoryView_FromMemory
+
+from bolt._codec cimport Span
+from bolt._connection cimport Link
+from bolt._driver cimport Driver
+
+import asyncio
+
+from bolt.errors import ConnectionLostError, ProtocolError
+from bolt.transport.sockets import describe_loss
+
+cdef enum:
+    HIGH_WATER = 256 * 1024
+
+
+cdef class TransportLink(Link):
+    cdef Driver driver
+    cdef object on_open, transport, transport_write
+    cdef bint flush_deferring
+    cdef readonly object closed
+
+    def __init__(self, Driver driver not None, on_open):
+        """`on_open(link, certificate)` must give the link its channel."""
+        self.driver, self.on_open = driver, on_open
+        self.closed = driver.loop.create_future()
+
+    # The transport's side
+
+    def connection_made(self, transport):
+        self.transport, self.transport_write = transport, transport.write
+        transport.set_write_buffer_limits(HIGH_WATER)
+        on_open, self.on_open = self.on_open, None
+        on_open(self, transport.get_extra_info("peercert"))
+
+    def get_buffer(self, size_hint):
+        cdef Span space = self.channel.read_space()
+        return PyMemoryView_FromMemory(<char*>space.data, space.size, PyBUF_WRITE)
+
+    def buffer_updated(self, Py_ssize_t size):
+        self.driver.batching = True
+        try:
+            if size:
+                self.channel.received(size, True)
+            else:
+                self.channel.process(True)
+        except ProtocolError as error:
+            self.channel.flush()  # The frames before the broken one keep their replies.
+            self.channel.close(error)
+        finally:
+            self.driver.end_batch()
+
+    def pause_writing(self):
+        self.channel.paused = True
+
+    def resume_writing(self):
+        # Not from within the transport, which is in the middle of a write.
+        self.driver.soon(self._resume_writing)
+
+    def _resume_writing(self):
+        if self.channel.error is None and self.unsent() <= HIGH_WATER:
+            self.channel.resume_writing()
+
+    def connection_lost(self, cause):
+        if not self.closed.done():
+            self.closed.set_result(None)
+        if self.channel is not None:
+            self.channel.close(ConnectionLostError(describe_loss(cause)))
+
+    # The channel's side
+
+    cdef write(self, bytes data, bint more):
+        if not self.transport.is_closing():
+            self.transport_write(data)
+
+    cdef bint flushes_later(self) except -1:
+        if not self.flush_deferring and self.driver.defer_flush():
+            self.flush_deferring = True
+            self.driver.unflushed.append(self)
+        return self.flush_deferring
+
+    def flush_deferred(self):
+        self.flush_deferring = False
+        self.channel.flush()
+
+    cdef set_reading(self, bint reading):
+        if self.transport.is_closing():
+            return
+        if reading:
+            self.transport.resume_reading()
+        else:
+            self.transport.pause_reading()
+
+    cdef process_soon(self):
+        self.driver.soon(self._process)
+
+    def _process(self):
+        self.buffer_updated(0)
+
+    cpdef Py_ssize_t unsent(self) except -1:
+        return 0 if self.closed.done() else self.transport.get_write_buffer_size()
+
+    cpdef close(self, bint flush):
+        if self.closed.done():
+            return
+        if flush:
+            self.transport.close()
+        else:
+            self.transport.abort()
+
+
+class LoopLink(TransportLink, asyncio.BufferedProtocol):
+    """The standard loop reads in place only for this base class, which an extension type cannot have."""
+
+    __slots__ = ()

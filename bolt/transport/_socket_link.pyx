@@ -1,0 +1,328 @@
+"""The I/O driver in which callers' threads do their own I/O.
+
+A caller sends its own frame. One caller at a time leads: it reads for everyone until its own reply comes,
+then wakes a follower to take over. While no one leads, the background loop reads.
+
+The socket never blocks, and is used with the GIL held and no Python code in between. So frames cannot
+interleave, and Ctrl-C cannot strike in the middle of one. Only `poll` releases the GIL.
+"""
+
+cimport cython
+from cpython.time cimport monotonic
+from libc.errno cimport EAGAIN, EINTR, errno
+from libc.math cimport ceil
+
+from bolt._codec cimport FrameView, Span, parse_frame, span_of
+from bolt._connection cimport Link, Outgoing
+from bolt._driver cimport Driver
+from bolt._waiters cimport Bell
+from bolt.transport._tls cimport Tls
+
+import os
+import socket
+from collections import deque
+from contextlib import suppress
+from functools import partial
+
+from bolt.errors import ConnectionLostError, ProtocolError
+from bolt.transport.sockets import describe_loss
+
+
+cdef extern from "<sys/socket.h>" nogil:
+    ssize_t send(int fd, const void* data, size_t size, int flags)
+    ssize_t recv(int fd, void* data, size_t size, int flags)
+    int MSG_NOSIGNAL
+
+cdef extern from "<poll.h>" nogil:
+    struct pollfd:
+        int fd
+        short events
+        short revents
+    int poll(pollfd* fds, unsigned long count, int milliseconds)
+    short POLLIN
+
+cdef enum:
+    HIGH_WATER = 256 * 1024
+    CIPHER_READ = 64 * 1024
+
+# If the loop watched the socket while callers are about, every reply would wake it for nothing.
+cdef double QUIET_TIME = 0.02
+
+
+@cython.final
+cdef class SocketLink(Link):
+    cdef Driver driver
+    cdef object sock
+    cdef int fd
+    cdef Tls tls
+    cdef readonly object closed
+    cdef bint broken, closing
+
+    cdef object backlog
+    cdef Py_ssize_t backlog_size, head_sent
+    cdef bint awaiting_room
+
+    cdef bint led, led_lately, watching, wants_reading
+    cdef dict followers
+    cdef object handed_over, quiet_timer
+
+    def __init__(self, Driver driver not None, sock, Tls tls):
+        self.driver, self.sock, self.fd, self.tls = driver, sock, sock.fileno(), tls
+        self.closed = driver.loop.create_future()
+        self.backlog, self.handed_over, self.followers = deque(), deque(), {}
+        self.wants_reading = True
+        self.listen()
+
+    # Writing
+
+    cdef write(self, bytes data, bint more):
+        if self.tls is None:
+            self.enqueue(data)
+        else:
+            self.tls.plaintext.append(data)
+        if not more:
+            self.push()
+
+    def enqueue(self, bytes data):
+        self.backlog.append(data)
+        self.backlog_size += len(data)
+
+    cdef push(self):
+        if self.tls is not None:
+            try:
+                self.tls.encrypt(self.enqueue)
+            except OSError as error:
+                self.break_off(ConnectionLostError(describe_loss(error)))
+        if not self.awaiting_room:
+            self.send_backlog()
+        if self.backlog_size > HIGH_WATER:
+            self.channel.paused = True
+        if self.backlog_size and not self.awaiting_room:
+            self.awaiting_room = True
+            self.driver.post(self._await_room)
+
+    cdef send_backlog(self):
+        cdef Span head
+        cdef ssize_t sent
+        while self.backlog_size and not self.broken:
+            head = span_of(self.backlog[0])
+            sent = send(self.fd, head.data + self.head_sent, head.size - self.head_sent, MSG_NOSIGNAL)
+            if sent < 0:
+                return self.check_errno(errno)
+            self.backlog_size -= sent
+            self.head_sent += sent
+            if self.head_sent == head.size:
+                self.head_sent = 0
+                self.backlog.popleft()
+
+    def _await_room(self):
+        if not self.broken:
+            self.driver.loop.add_writer(self.fd, self._on_writable)
+
+    def _on_writable(self):
+        self.send_backlog()
+        if self.backlog_size and not self.broken:
+            return
+        self.driver.loop.remove_writer(self.fd)
+        self.awaiting_room = False
+        if self.closing:
+            self.close(False)
+        elif not self.broken:
+            self.channel.resume_writing()
+
+    cpdef Py_ssize_t unsent(self) except -1:
+        return self.backlog_size
+
+    # Reading
+
+    cdef read(self, bint on_loop):
+        cdef Span space
+        cdef ssize_t size
+        try:
+            if self.tls is not None:
+                return self.read_tls(on_loop)
+            space = self.channel.read_space()
+            size = self.receive(space)
+            if size:
+                self.channel.received(size, on_loop)
+        except ProtocolError as error:
+            self.break_off(error)
+        except OSError as error:
+            self.break_off(ConnectionLostError(describe_loss(error)))
+
+    cdef read_tls(self, bint on_loop):
+        cdef unsigned char[CIPHER_READ] cipher
+        cdef ssize_t size = self.receive(Span(&cipher[0], CIPHER_READ))
+        cdef bytes plain = self.tls.decrypt(cipher[:size])
+        if plain:
+            self.channel.inbox.append(span_of(plain))
+            self.channel.received(0, on_loop)
+        self.push()  # TLS may have something of its own to say.
+
+    cdef ssize_t receive(self, Span space) except -1:
+        cdef ssize_t size = recv(self.fd, <void*>space.data, space.size, 0)
+        if size < 0:
+            self.check_errno(errno)
+        elif size == 0:
+            self.break_off(ConnectionLostError(describe_loss(None)))
+        return max(size, 0)
+
+    cdef attend(self, Outgoing call, double seconds):
+        try:
+            if self.led or self.broken:
+                self.followers[call.bell] = None
+                try:
+                    call.bell.wait(seconds)
+                finally:
+                    del self.followers[call.bell]
+                seconds = min(seconds, call.deadline - monotonic())
+            if not self.led:
+                self.lead(call, monotonic() + seconds)
+        finally:
+            self.hand_over()
+
+    cdef lead(self, Outgoing call, double until):
+        cdef pollfd watched = pollfd(self.fd, POLLIN, 0)
+        cdef int ready = 1, milliseconds
+        self.led = self.led_lately = True
+        try:
+            if self.channel.held and not self.broken:
+                self.process(False)
+            while ready > 0 and call.channel is self.channel and not self.broken:
+                milliseconds = <int>ceil((until - monotonic()) * 1000)
+                if milliseconds <= 0:
+                    break
+                with nogil:
+                    ready = poll(&watched, 1, milliseconds)
+                if ready > 0 and not self.broken:
+                    self.read(False)
+        finally:
+            self.led = False
+            if self.broken:
+                self.driver.post(self._release)
+
+    cdef hand_over(self):
+        if self.led or self.broken:
+            return
+        # The oldest follower is usually awake already, and hands over in its turn.
+        for bell in self.followers:
+            return (<Bell>bell).ring()
+        if self.channel.table.count:
+            self.listen()
+
+    cdef hand_to_loop(self, bytes frame):
+        self.handed_over.append(frame)
+        if len(self.handed_over) == 1:
+            self.driver.post(self._deliver_handed_over)
+
+    def _deliver_handed_over(self):
+        cdef FrameView frame
+        while self.handed_over and self.channel.error is None:
+            data = self.handed_over.popleft()
+            parse_frame(span_of(data), len(data), &frame)
+            self.channel.deliver(&frame)
+
+    cdef listen(self):
+        if not self.watching and not self.led:
+            self.watching = True
+            self.driver.post(self._watch)
+
+    def _watch(self):
+        self.watching = self.wants_reading and not self.broken and not self.closing
+        if self.watching:
+            self.driver.loop.add_reader(self.fd, self._on_readable)
+
+    def _on_readable(self):
+        if self.led or self.broken or not self.wants_reading:
+            self.watching = False
+            self.driver.loop.remove_reader(self.fd)
+            if self.quiet_timer is None:
+                self._watch_once_quiet()
+        else:
+            self.take_turn(True)
+
+    def _watch_once_quiet(self):
+        self.quiet_timer = None
+        if self.broken or self.watching:
+            return
+        if self.led or self.led_lately:
+            self.led_lately = False
+            self.quiet_timer = self.driver.later(QUIET_TIME, self._watch_once_quiet)
+        else:
+            self._watch()
+
+    cdef take_turn(self, bint readable):
+        """The loop leads for one read. What callers have handed it came earlier, so that goes first."""
+        self.led = True
+        try:
+            self._deliver_handed_over()
+            if readable and not self.broken:
+                self.read(True)
+            else:
+                self.process(True)
+        finally:
+            self.led = False
+            self.hand_over()
+            self._release()
+
+    cdef process(self, bint on_loop):
+        try:
+            self.channel.process(on_loop)
+        except ProtocolError as error:
+            self.break_off(error)
+
+    cdef set_reading(self, bint reading):
+        self.wants_reading = reading
+        if reading:
+            self.driver.post(self._watch)
+
+    cdef process_soon(self):
+        self.driver.post(self._process)
+
+    def _process(self):
+        if self.led:
+            self.driver.later(QUIET_TIME, self._process)
+        elif not self.broken:
+            self.take_turn(False)
+
+    # Ending
+
+    cdef check_errno(self, int code):
+        if code != EAGAIN and code != EINTR:
+            self.break_off(ConnectionLostError(describe_loss(os.strerror(code))))
+
+    cdef break_off(self, error):
+        """Stops all I/O, from any thread. Until the loop closes the channel, new calls wait unsent."""
+        if not self.broken:
+            self.broken = self.channel.paused = True
+            self.driver.post(partial(self._close_channel, error))
+
+    def _close_channel(self, error):
+        self.channel.close(error)
+        self.close(False)
+
+    cpdef close(self, bint flush):
+        self.closing = True
+        if self.fd < 0:
+            return
+        self.driver.loop.remove_reader(self.fd)
+        if flush and self.backlog_size and not self.broken:
+            return
+        self.broken = True
+        self.driver.loop.remove_writer(self.fd)
+        with suppress(OSError):
+            self.sock.shutdown(socket.SHUT_RDWR)  # This wakes a leader.
+        self._release()
+
+    def disown(self):
+        """In a forked child: drops the descriptor, and leaves the parent's connection as it is."""
+        self.broken, self.fd = True, -1
+        self.sock.close()
+
+    def _release(self):
+        # Not while a leader polls the descriptor, whose number could be given to another file.
+        if self.closing and self.broken and not self.led and self.fd >= 0:
+            self.fd, self.backlog_size = -1, 0
+            self.backlog.clear()
+            self.sock.close()
+            self.closed.set_result(None)
