@@ -43,7 +43,7 @@ cdef class Plan:
     cdef public Definition definition
     cdef public dict members, names
     cdef public bint is_generic, keeps_undeclared
-    cdef public object accepts, record, select, adopt, encode, decode, allocate, build, check
+    cdef public object accepts, record, select, adopt, encode, decode, allocate, build, construct, check
     cdef tuple recent
 
 

@@ -49,6 +49,7 @@ class Plan:
     decode: Any
     allocate: Any
     build: Any
+    construct: Any
     check: Any
     def __init__(self, kind: Kind, expected: str, **attributes: Any) -> None: ...
 

@@ -24,6 +24,7 @@ cdef class Plan:
         adopt: Takes a value that came in another form than this plan's own, or raises.
         encode, decode: Convert a value to and from what is on the wire.
         allocate, build: Make a BUILT object before and after its fields are read, or NUMBERS to fill.
+        construct: Makes a BUILT object from its fields in their order, which is quicker than `build`.
         check: Runs on a RECORD once it is filled.
     """
 
@@ -38,7 +39,10 @@ cdef class Plan:
 
 @cython.final
 cdef class Field:
-    """A field of an object. Its value is the attribute `name`, unless there is a `getter`."""
+    """A field of an object. Its value is the attribute `name`, unless there is a `getter`.
+
+    A `getter` of `...` gives the object itself, of which the field is one aspect.
+    """
 
     def __init__(self, str name not None, Plan plan not None, *, getter=None, default=None, is_declared=True):
         self.name = name

@@ -132,10 +132,16 @@ class _Planner:
     def _union(self, shape: Shape) -> Plan:
         plans = {member: self.plan(member) for member in shape.args}
         members: dict[Any, Plan] = {}
+        ambiguous = SerializationError(f"the members of {shape} cannot be told apart on the wire")
         for plan in plans.values():
             mark = _mark(plan)
             if mark is not None and members.setdefault(mark, plan) is not plan:
-                raise SerializationError(f"the members of {shape} cannot be told apart on the wire")
+                raise ambiguous
+        wire_classes = [_wire_class(member) for member in shape.args]
+        if any(
+            member.form is Form.REGISTERED and wire_classes.count(_wire_class(member)) > 1 for member in plans
+        ):
+            raise ambiguous
 
         def select(value: Any) -> Planned | None:
             member = member_for(shape, value)
@@ -229,6 +235,12 @@ def _mark(plan: Plan) -> Family | str | None:
     if plan.kind is Kind.MAP:
         return Family.MAP_TAG
     return plan.record.class_name if plan.record else None
+
+
+def _wire_class(shape: Shape) -> Any:
+    if shape.form is Form.REGISTERED and shape.args:
+        return _wire_class(shape.args[0])
+    return getattr(shape.cls, "__supertype__", shape.cls)
 
 
 def _enum(cls: type[Enum]) -> Plan:

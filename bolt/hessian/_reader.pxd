@@ -55,4 +55,5 @@ cdef class Reader(Input):
     cdef object _object(self, Plan plan)
     cdef object _record(self, Py_ssize_t index, Definition definition, Binding binding)
     cdef object _built(self, Py_ssize_t index, Definition definition, Binding binding)
+    cdef object _constructed(self, Py_ssize_t index, Binding binding)
     cdef dict _fields(self, Binding binding, object target, dict undeclared)

@@ -410,6 +410,8 @@ cdef class Reader(Input):
 
     cdef object _built(self, Py_ssize_t index, Definition definition, Binding binding):
         cdef Plan plan = binding.target
+        if plan.construct is not None and binding.fields == plan.fields:
+            return self._constructed(index, binding)
         cdef dict undeclared = {}
         instance = None
         if plan.allocate is not None:
@@ -419,6 +421,20 @@ cdef class Reader(Input):
         values = self._fields(binding, None, undeclared)
         self.converting -= 1
         instance = plan.build(values, undeclared, definition.class_name, instance)
+        self._fill(index, binding.wanted, instance)
+        return instance
+
+    cdef object _constructed(self, Py_ssize_t index, Binding binding):
+        cdef list values = []
+        cdef Field field
+        self.converting += 1
+        try:
+            for field in binding.fields:
+                values.append(self._value(field.plan))
+        except Exception as error:
+            raise in_field(error, field.name)
+        self.converting -= 1
+        instance = binding.target.construct(*values)
         self._fill(index, binding.wanted, instance)
         return instance
 

@@ -30,6 +30,8 @@ from bolt.java._shapes import ANY, Shape, shape_of
 
 _HESSIAN = "com.caucho.hessian.io."
 _TIME = _HESSIAN + "java8."
+_LOCAL_DATE_TIME = _TIME + "LocalDateTimeHandle"
+_ZONED_DATE_TIME = _TIME + "ZonedDateTimeHandle"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 UNTYPED = Plan(Kind.ANY, "Any")
@@ -150,7 +152,8 @@ def _select_zone(zone: tzinfo) -> Planned:
 
 def _moment(shape: Shape) -> Plan:
     if shape.cls is datetime:
-        return choice("datetime", datetime, _select_moment)
+        check = instance_check("datetime", datetime)
+        return Plan(Kind.CHOICE, "datetime", members={}, adopt=check, select=_select_moment)
 
     def adopt(value: Any) -> datetime:
         return plain_moment(checked_moment(shape, value))
@@ -166,15 +169,18 @@ def _moment(shape: Shape) -> Plan:
     return Plan(Kind.CHOICE, str(shape), members={}, adopt=adopt, select=select)
 
 
-def _select_moment(value: datetime) -> Planned:
+def _select_moment(value: Any) -> Planned | None:
+    if not isinstance(value, datetime):
+        return None
     is_naive = value.utcoffset() is None
-    # What came from Java goes back as the same class, as long as that class can hold it.
-    is_exact = type(value) in IN_MILLISECONDS and value.microsecond % 1000 == 0
-    if not is_naive and (is_exact or type(value) in (java.Instant, java.OffsetDateTime)):
-        return Planned(value, _plan_for(type(value)))
-    if getattr(value, "nanosecond", 0):
-        raise unexpected("a datetime in whole microseconds", value)
-    return Planned(value, JDK[_TIME + ("LocalDateTimeHandle" if is_naive else "ZonedDateTimeHandle")])
+    if type(value) is not datetime:
+        if getattr(value, "nanosecond", 0):
+            raise unexpected("a datetime in whole microseconds", value)
+        # What came from Java goes back as the same class, as long as that class can hold it.
+        is_exact = type(value) in IN_MILLISECONDS and value.microsecond % 1000 == 0
+        if not is_naive and (is_exact or type(value) in (java.Instant, java.OffsetDateTime)):
+            return Planned(value, _plan_for(type(value)))
+    return Planned(value, JDK[_LOCAL_DATE_TIME if is_naive else _ZONED_DATE_TIME])
 
 
 def _jdk(class_name: str, build: Callable[..., Any], **fields: tuple[Plan, Any]) -> Plan:
@@ -187,13 +193,10 @@ def _jdk(class_name: str, build: Callable[..., Any], **fields: tuple[Plan, Any])
         record=Record(class_name, tuple(Member(name, name, ANY, None) for name in fields), None, None),
         definition=Definition(class_name, tuple(fields)),
         fields=tuple(Field(name, part, getter=getter) for name, (part, getter) in fields.items()),
+        construct=build,
         build=lambda values, *_: build(*map(values.__getitem__, fields)),
     )
     return handle
-
-
-def _itself(value: Any) -> Any:
-    return value
 
 
 def _signed(bits: int) -> int:
@@ -229,7 +232,7 @@ def _declare_values() -> None:
     maybe_text = Plan(Kind.OPTIONAL, "str | None", item=text)
     words = Plan(Kind.COLLECTION, "int[]", cls=list, accepts=tuple, item=whole, type_name="[int")
     for narrow in (java.Byte, java.Short, java.Float):
-        _jdk(f"{_HESSIAN}{narrow.__name__}Handle", narrow, _value=(_plan_for(narrow), _itself))
+        _jdk(f"{_HESSIAN}{narrow.__name__}Handle", narrow, _value=(_plan_for(narrow), ...))
     _jdk(
         "java.math.BigInteger",
         _make_big_integer,
@@ -266,7 +269,8 @@ def _adopt_decimal(value: Any) -> Decimal:
 def _declare_times() -> None:
     whole, long, text = _plan_for(java.Int), _plan_for(int), _plan_for(str)
     milliseconds = _plan_for(java.Date)
-    offset = choice("a zone offset", timezone, _select_zone)
+    offset = _jdk(_TIME + "ZoneOffsetHandle", _zones.from_seconds, seconds=(whole, _zones.offset_seconds))
+    offset.adopt = instance_check("a zone offset", timezone)  # 4.x writes it as a ZoneIdHandle.
     day = _jdk(_TIME + "LocalDateHandle", date, year=(whole, None), month=(whole, None), day=(whole, None))
     clock = _jdk(
         _TIME + "LocalTimeHandle",
@@ -276,27 +280,26 @@ def _declare_times() -> None:
         second=(whole, None),
         nano=(whole, lambda value: value.microsecond * 1000),
     )
-    local = _jdk(_TIME + "LocalDateTimeHandle", datetime.combine, date=(day, _itself), time=(clock, _itself))
-    _jdk(_TIME + "ZoneOffsetHandle", _zones.from_seconds, seconds=(whole, _zones.to_seconds))
+    local = _jdk(_LOCAL_DATE_TIME, datetime.combine, date=(day, ...), time=(clock, ...))
     _jdk(_TIME + "ZoneIdHandle", _zones.from_id, zoneId=(text, _zones.to_id))
     _jdk(
         _TIME + "OffsetTimeHandle",
         lambda value, zone: value.replace(tzinfo=zone),
-        localTime=(clock, _itself),
-        zoneOffset=(offset, _zones.offset_of),
+        localTime=(clock, ...),
+        zoneOffset=(offset, ...),
     )
     _jdk(
         _TIME + "OffsetDateTimeHandle",
         lambda value, zone: java.OffsetDateTime.combine(value.date(), value.time(), zone),
-        dateTime=(local, _itself),
-        offset=(offset, _zones.offset_of),
+        dateTime=(local, ...),
+        offset=(offset, ...),
     )
     _jdk(
-        _TIME + "ZonedDateTimeHandle",
+        _ZONED_DATE_TIME,
         _zones.place,
         zoneId=(text, _zones.id_at),
-        dateTime=(local, _itself),
-        offset=(offset, _zones.offset_of),
+        dateTime=(local, ...),
+        offset=(offset, ...),
     )
     _jdk(
         _TIME + "InstantHandle",
@@ -311,12 +314,12 @@ def _declare_times() -> None:
         nanos=(whole, lambda span: span.microseconds * 1000),
     )
     for marker in (java.Timestamp, java.SqlDate, java.SqlTime):
-        _jdk(shape_of(marker).detail, marker, value=(milliseconds, _itself))
+        _jdk(shape_of(marker).detail, marker, value=(milliseconds, ...))
     _jdk(
         _HESSIAN + "CalendarHandle",
         lambda _, value: java.Calendar.combine(*_parts(value)),
         type=(UNTYPED, lambda _: None),
-        date=(milliseconds, _itself),
+        date=(milliseconds, ...),
     )
 
 

@@ -276,7 +276,10 @@ cdef class Writer(Output):
         try:
             for entry in plan.fields:
                 field = <Field>entry
-                item = getattr(value, field.name) if field.getter is None else field.getter(value)
+                if field.getter is None:
+                    item = getattr(value, field.name)
+                else:
+                    item = value if field.getter is ... else field.getter(value)
                 self._value(item, field.plan)
         except Exception as error:
             raise in_field(error, field.name)

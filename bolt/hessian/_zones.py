@@ -17,18 +17,11 @@ def from_seconds(seconds: int) -> timezone:
     return timezone(timedelta(seconds=seconds)) if seconds else UTC
 
 
-def to_seconds(zone: timezone) -> int:
-    offset = zone.utcoffset(None)
-    if offset.microseconds or abs(offset) > _LARGEST_OFFSET:
+def offset_seconds(value: datetime | time | timezone) -> int:
+    offset = value.utcoffset(None) if isinstance(value, timezone) else value.utcoffset()
+    if offset is None or offset.microseconds or abs(offset) > _LARGEST_OFFSET:
         raise Mismatch(f"Java has no zone offset of {offset}")
-    return int(offset.total_seconds())
-
-
-def offset_of(value: datetime | time) -> timezone:
-    offset = value.utcoffset()
-    if offset is None:
-        raise Mismatch(f"the zone {value.tzinfo} gives no offset")
-    return timezone(offset) if offset else UTC
+    return offset.days * 86400 + offset.seconds
 
 
 def from_id(zone_id: str) -> Any:
@@ -47,7 +40,7 @@ def id_at(moment: datetime) -> str:
         return "Z"
     if (region := _region(moment.tzinfo)) and not (moment.fold and _is_skipped(moment)):
         return region
-    seconds = to_seconds(offset_of(moment))
+    seconds = offset_seconds(moment)
     minutes, rest = divmod(abs(seconds), 60)
     text = f"{'-' if seconds < 0 else '+'}{minutes // 60:02}:{minutes % 60:02}" + f":{rest:02}" * bool(rest)
     return text if seconds else "Z"

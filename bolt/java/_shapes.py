@@ -146,8 +146,7 @@ def shape_of(annotation: Any, bound: abc.Mapping[Any, Shape] = types.MappingProx
     if isinstance(annotation, typing.NewType):
         return shape_of(annotation.__supertype__, bound)
     if type(origin).__name__ == "TypeAliasType":
-        given = dict(zip(origin.__type_params__, (shape_of(arg, bound) for arg in args), strict=False))
-        return ANY if origin in bound else shape_of(origin.__value__, {**bound, **given, origin: ANY})
+        return ANY if origin in bound else shape_of(_expanded(origin, args), {**bound, origin: ANY})
     if origin in (typing.Union, types.UnionType):
         return _union([shape_of(arg, bound) for arg in args])
     if origin is typing.Literal:
@@ -159,7 +158,7 @@ def shape_of(annotation: Any, bound: abc.Mapping[Any, Shape] = types.MappingProx
     if not isinstance(origin, type):
         raise SerializationError(f"{annotation!r} is not a type that bolt can send")
     if _is_numpy(origin, "ndarray"):
-        return _ndarray(origin, args, bound)
+        return _ndarray(origin, args)
     if origin is tuple and (... in args or annotation in (tuple, typing.Tuple)):  # noqa: UP006
         return Shape(Form.COLLECTION, tuple, (shape_of(args[0], bound) if args else ANY,))
     shape = _shape_of_class(origin, tuple(shape_of(arg, bound) for arg in args))
@@ -178,6 +177,15 @@ def shape_of_instances(cls: type) -> Shape:
         if base is not collections.deque and (shape := _shape_of_class(base, ())):
             return shape
     raise _unknown(cls)
+
+
+def _expanded(alias: Any, args: tuple[Any, ...]) -> Any:
+    """What a `type` statement stands for, with its arguments filled in."""
+    value, given = alias.__value__, dict(zip(alias.__type_params__, args, strict=False))
+    if isinstance(value, typing.TypeVar):
+        return given.get(value, Any)
+    parameters = getattr(value, "__parameters__", ())
+    return value[tuple(given.get(parameter, Any) for parameter in parameters)] if parameters else value
 
 
 def _unknown(cls: type) -> SerializationError:
@@ -269,16 +277,10 @@ def _is_numpy(cls: type, base: str) -> bool:
     return "numpy" in sys.modules and issubclass(cls, getattr(sys.modules["numpy"], base))
 
 
-def _ndarray(cls: type, args: tuple[Any, ...], bound: abc.Mapping[Any, Shape]) -> Shape:
+def _ndarray(cls: type, args: tuple[Any, ...]) -> Shape:
     scalar = next(iter(get_args(args[1])), None) if args else None
-    if isinstance(scalar, typing.TypeVar):  # An alias passed the scalar on, and it is a shape by now.
-        shape = bound.get(scalar, ANY)
-        return Shape(Form.NDARRAY, cls, detail=_DTYPES.get(shape.cls))
     name = getattr(scalar, "__name__", "").rstrip("_")
     return Shape(Form.NDARRAY, cls, detail=name if name in _NUMPY_SCALARS else None)
-
-
-_DTYPES = {cls: name for name, cls in reversed(_NUMPY_SCALARS.items())} | {markers.Float: "float32"}
 
 
 def element_of(dtype: str) -> Shape:

@@ -17,6 +17,8 @@ from bolt.java._declarations import conversions, declared_class, is_record, nami
 from bolt.java._mismatch import Mismatch, in_field, in_item, instance_check, unexpected
 from bolt.java._records import (
     BY_CONSTRUCTOR,
+    UNDECLARED,
+    allows_extra,
     assemble,
     keep_undeclared,
     missing_members,
@@ -292,6 +294,7 @@ class _Compiler:
     def _record(self, shape: Shape) -> Converter:
         record, check = record_of(shape), instance_check(shape.cls.__name__, dict)
         fields = {member.wire_name: (member.name, self.converter(member.shape)) for member in record.members}
+        is_open = allows_extra(shape.cls)
         self.has_decimals |= bool(shape.cls.__subclasses__())  # One of them may come, and have a Decimal.
 
         def dump(value: Any, depth: int) -> Any:
@@ -307,11 +310,23 @@ class _Compiler:
                     dumped[wire_name] = converter.dump(getattr(value, name), depth)
                 except Exception as error:
                     raise in_field(error, name) from None
-            kept = undeclared_of(value)
+            kept = undeclared_of(value) if is_open or hasattr(value, UNDECLARED) else None
             return dumped | _dump_any(kept.fields, depth + 1) if kept else dumped
 
+        def load_fields(value: dict[str, Any], depth: int) -> dict[str, Any]:
+            depth, values = _below(depth), {}
+            for wire_name, (name, converter) in fields.items():
+                try:
+                    if wire_name in value:
+                        values[name] = converter.load(value[wire_name], depth)
+                except Exception as error:
+                    raise in_field(error, name) from None
+            return values
+
         def load(value: Any, depth: int) -> Any:
-            undeclared = {name: item for name, item in check(value).items() if name not in fields}
+            if check(value).keys() == fields.keys():
+                return assemble(shape.cls, record, load_fields(value, depth))
+            undeclared = {name: item for name, item in value.items() if name not in fields}
             class_name = undeclared.get(_CLASS_KEY)
             if class_name == record.class_name:
                 del undeclared[_CLASS_KEY]
@@ -321,13 +336,7 @@ class _Compiler:
                 return compile_shape(shape_of(cls))[0].load(value, depth)
             defaults = ((member.name, member.default()) for member in missing_members(record, value))  # type: ignore[misc]
             values = {name: default for name, default in defaults if default is not BY_CONSTRUCTOR}
-            for wire_name, (name, converter) in fields.items():
-                try:
-                    if wire_name in value:
-                        values[name] = converter.load(value[wire_name], _below(depth))
-                except Exception as error:
-                    raise in_field(error, name) from None
-            instance = assemble(shape.cls, record, values)
+            instance = assemble(shape.cls, record, values | load_fields(value, depth))
             if undeclared:
                 keep_undeclared(instance, java.Object(record.class_name, _load_any(undeclared, depth)))
             return instance

@@ -169,6 +169,12 @@ def sorted_if_set(value):
     return sorted(value, key=repr) if isinstance(value, set) else value
 
 
+@pytest.mark.parametrize("annotation", [list[int] | set[int], str | PurePosixPath])
+def test_a_union_whose_members_look_alike_is_refused(annotation):
+    with pytest.raises(SerializationError, match="cannot be told apart"):
+        dumps(None, annotation | None)
+
+
 def test_java_names(travel):
     assert b"\x07petName\x04legs\x06chipID\x06tricks" in dumps(Dog("Rex"))
     assert b"latin_name" in dumps(Plant("rosa"))
