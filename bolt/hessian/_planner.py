@@ -110,6 +110,8 @@ class _Planner:
                 return self._registered(shape)
             case Form.OBJECT:
                 return _scalars.choice(expected, Object, lambda value: Object(value.class_name, value.fields))
+            case Form.MESSAGE:
+                raise SerializationError(f"{expected} is a protobuf message: use serializer='protobuf'")
         return UNTYPED
 
     def _slot(self, shape: Shape) -> Plan:

@@ -1,12 +1,13 @@
 """The Java names of annotations and values."""
 
+import re
 from collections import OrderedDict, deque
 from datetime import datetime, time, tzinfo
 from typing import Any
 
 from bolt.errors import SerializationError
 from bolt.java import _markers as markers
-from bolt.java._declarations import is_named, naming_of
+from bolt.java._declarations import default_name, is_named, naming_of
 from bolt.java._shapes import (
     Form,
     Shape,
@@ -87,7 +88,10 @@ def class_name_of(value: Any) -> str:
         return _OBJECT
     if isinstance(value, Key):
         return class_name_of(value.value)
-    shape = shape_of_instances(type(value))
+    try:
+        shape = shape_of_instances(type(value))
+    except SerializationError:  # A user's own serializer may carry it all the same.
+        return default_name(type(value))
     return _name_by_value(value, shape) or _runtime_class(shape) or _signature(shape)
 
 
@@ -130,7 +134,22 @@ def _boxed(shape: Shape) -> str:
             return naming_of(declared).class_name if declared else "java.lang.Throwable"
         case Form.UNION:
             return _common_base(shape)
+        case Form.MESSAGE if shape.cls.DESCRIPTOR:
+            return _message_class(shape.cls.DESCRIPTOR)
     return _OBJECT
+
+
+def _message_class(message: Any) -> str:
+    """The class that protoc generates for a protobuf message."""
+    file, options = message.file, message.file.GetOptions()
+    name = message.full_name.removeprefix(f"{file.package}.").replace(".", "$")
+    if not options.java_multiple_files:
+        stem = file.name.rpartition("/")[2].removesuffix(".proto")
+        outer = "".join(word[0].upper() + word[1:] for word in re.findall("[A-Za-z]+|[0-9]+", stem))
+        if outer in {*file.message_types_by_name, *file.enum_types_by_name, *file.services_by_name}:
+            outer += "OuterClass"
+        name = f"{options.java_outer_classname or outer}${name}"
+    return ".".join(filter(None, (options.java_package or file.package, name)))
 
 
 def _common_base(union: Shape) -> str:

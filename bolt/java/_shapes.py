@@ -34,6 +34,7 @@ class Form(enum.Enum):
     EXCEPTION = enum.auto()
     REGISTERED = enum.auto()
     OBJECT = enum.auto()
+    MESSAGE = enum.auto()
 
 
 class Shape(NamedTuple):
@@ -157,7 +158,7 @@ def shape_of(annotation: Any, bound: abc.Mapping[Any, Shape] = types.MappingProx
         )
     if not isinstance(origin, type):
         raise SerializationError(f"{annotation!r} is not a type that bolt can send")
-    if _is_numpy(origin, "ndarray"):
+    if _derives(origin, "numpy", "ndarray"):
         return _ndarray(origin, args)
     if origin is tuple and (... in args or annotation in (tuple, typing.Tuple)):  # noqa: UP006
         return Shape(Form.COLLECTION, tuple, (shape_of(args[0], bound) if args else ANY,))
@@ -169,7 +170,7 @@ def shape_of(annotation: Any, bound: abc.Mapping[Any, Shape] = types.MappingProx
 
 def shape_of_instances(cls: type) -> Shape:
     """The shape of values that come with no annotation: that of the nearest base class which has one."""
-    if _is_numpy(cls, "ndarray"):
+    if _derives(cls, "numpy", "ndarray"):
         return Shape(Form.NDARRAY, cls)
     if issubclass(cls, tuple) and cls is not StackFrame and cls not in conversions:
         return Shape(Form.COLLECTION, tuple, (ANY,))
@@ -219,9 +220,11 @@ def _shape_of_class(cls: type, args: tuple[Shape, ...]) -> Shape | None:
         return Shape(Form.ENUM, cls)
     if issubclass(cls, BaseException):
         return Shape(Form.EXCEPTION, cls)
+    if _derives(cls, "google.protobuf.message", "Message"):
+        return Shape(Form.MESSAGE, cls)
     if is_record(cls):
         return Shape(Form.RECORD, cls, args)
-    if _is_numpy(cls, "generic") and cls.__name__.rstrip("_") in _NUMPY_SCALARS:
+    if _derives(cls, "numpy", "generic") and cls.__name__.rstrip("_") in _NUMPY_SCALARS:
         return shape_of(_NUMPY_SCALARS[cls.__name__.rstrip("_")])
     return None
 
@@ -273,8 +276,9 @@ def literal_check(shape: Shape) -> abc.Callable[[Any], Any]:
     return check
 
 
-def _is_numpy(cls: type, base: str) -> bool:
-    return "numpy" in sys.modules and issubclass(cls, getattr(sys.modules["numpy"], base))
+def _derives(cls: type, module: str, base: str) -> bool:
+    """Whether the class derives from one in an optional library, which is never imported for this."""
+    return issubclass(cls, getattr(sys.modules.get(module), base, ()))
 
 
 def _ndarray(cls: type, args: tuple[Any, ...]) -> Shape:

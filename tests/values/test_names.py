@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 import pytest
+from google.protobuf.descriptor_pb2 import FileOptions
+from google.protobuf.wrappers_pb2 import StringValue
 from numpy.typing import NDArray
 
 from bolt import java
@@ -30,6 +32,7 @@ from tests.peers.demo import Item, Status, sample_order
         (NDArray[np.float32], "[F", None),
         (Item | None, "demo.Item", "demo.Item"),
         (Item | Status, "java.lang.Object", None),
+        (StringValue, "com.google.protobuf.StringValue", "com.google.protobuf.StringValue"),
         (Any, "java.lang.Object", None),
         (java.Object, "java.lang.Object", None),
         (Exception, "java.lang.Throwable", None),
@@ -54,6 +57,7 @@ def test_annotations(annotation, signature, class_name):
         (np.zeros((1, 1), np.int32), "[[I", "[[I"),
         (sample_order(10), "demo.Order", "demo.Order"),
         (java.Object("a.B"), "a.B", "a.B"),
+        (FileOptions(), *["com.google.protobuf.DescriptorProtos$FileOptions"] * 2),
         (KeyError(), "java.lang.RuntimeException", "java.lang.RuntimeException"),
     ],
 )
