@@ -31,7 +31,7 @@ public abstract class BareEnd extends Journal implements AutoCloseable {
         Stream.of(
             new Processor("peer.ClassOf", (context, request) -> request.getClass().getName()),
             new Processor("peer.Null", (context, request) -> null),
-            new Processor("peer.Unserializable", (context, request) -> new Object()),
+            new Processor("peer.Unserializable", (context, request) -> new Object() {}),
             new Processor("peer.Record", (context, request) -> record(request)),
             new Processor("peer.Hold", (context, request) -> hold(request)),
             new Processor("peer.Timeout", (context, request) -> context.getClientTimeout()),
