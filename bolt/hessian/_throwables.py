@@ -12,6 +12,8 @@ from bolt.java._records import Record, keep_undeclared, undeclared_of, wire_name
 from bolt.java._shapes import declared_exception, exception_name
 from bolt.java._throwable import show_frames
 
+_LONGEST_ATTRIBUTE = 100
+
 
 def planned_fields(value: Any, plan: Plan) -> dict[str, Any]:
     """The declared fields of an instance by their Java names, each with its plan."""
@@ -110,7 +112,7 @@ def complete(plan: Plan, plan_for: Callable[[Any], Plan]) -> None:
         BaseException.__setattr__(error, "args", () if message is None else (message,))
         if "message" in declared:
             values.setdefault("message", message)
-        for wire in list(fields):
+        for wire in [name for name in fields if len(name) <= _LONGEST_ATTRIBUTE]:
             name = (
                 re.sub("(?<=.)[A-Z]", lambda match: "_" + match[0].lower(), wire)
                 if naming.camel_case

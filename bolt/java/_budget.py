@@ -12,6 +12,7 @@ from typing import Any
 
 from bolt.java._declarations import is_record
 from bolt.java._mismatch import Mismatch, describe
+from bolt.java._throwable import StackFrame
 from bolt.java._values import Key, Object
 
 _STEPS_A_BYTE = 4
@@ -36,7 +37,7 @@ class Budget:
 
     def spend_on_copy(self, value: Any, path: tuple[int, ...] = ()) -> None:
         """Pays for a converter that goes through a shared value once more."""
-        self.spend(_bulk(value))
+        self.spend(len(str(value)) // 2 if isinstance(value, StackFrame) else _bulk(value))
         if isinstance(value, (*_CONTAINERS, dict)) and id(value) not in path and len(path) < _DEEPEST_KEY:
             self.spend(len(value))
             for part in value.values() if isinstance(value, dict) else value:
@@ -113,8 +114,10 @@ def _parts(value: Any, comparing: bool) -> Iterable[Any] | None:
         return value
     if comparing and isinstance(value, _CONTAINERS):
         return value
-    if comparing and isinstance(value, dict | Object):
-        return (value.fields if isinstance(value, Object) else value).items()
+    if comparing and isinstance(value, dict):
+        return value.items()
+    if comparing and isinstance(value, Object):
+        return value.class_name, *value.fields.items()
     if isinstance(value, str | int | float | Enum | type) or not is_record(cls):
         return None
     if (cls.__eq__ is object.__eq__) if comparing else (cls.__hash__ in (None, object.__hash__)):

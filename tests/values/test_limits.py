@@ -148,6 +148,14 @@ def test_converters_cannot_be_made_to_repeat_work():
         loads(dumps(java.TypedList([java.TypedList(words, "[int")] * 20_000, "[[int")), np.ndarray)
 
 
+def test_shared_frames_cannot_fill_memory_with_tracebacks():
+    frames = [java.StackFrame("a" * 200, "b" * 200, "c" * 200)] * 100
+    errors = [java.Throwable("a.Failure", frames=frames) for _ in range(100)]
+    assert loads(dumps(errors[:2]))[1].frames == errors[1].frames
+    with pytest.raises(SerializationError, match=TOO_MUCH_WORK):
+        loads(dumps(errors))
+
+
 def test_huge_numbers(travel):
     huge = 1 << 4_000_000
     assert travel(huge) == huge
