@@ -16,7 +16,7 @@ test: build .venv/with-test
 lint: .venv/with-lint .venv/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint bolt
+	PATH="$(BIN):$$PATH" cython-lint bolt
 	$(BIN)/mypy
 
 bench: build .venv/with-bench
@@ -33,7 +33,7 @@ clean:
 
 .venv/with-build: pyproject.toml .venv/created
 	$(BIN)/pip install --quiet --group build
-	$(BIN)/pip install --quiet --no-build-isolation --editable '.[protobuf,snappy,zookeeper]'
+	$(BIN)/pip install --quiet --no-build-isolation --editable '.[opentelemetry,prometheus,protobuf,snappy,zookeeper]'
 	touch $@
 
 .venv/with-%: .venv/with-build

@@ -7,7 +7,11 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 extensions = [
-    Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=["-O2", "-g0", "-Wno-unused-function"])
+    Extension(
+        ".".join(source.with_suffix("").parts),
+        [str(source)],
+        extra_compile_args=["-O2", "-g0", "-Wno-unused-function"],
+    )
     for source in sorted(Path("bolt").rglob("*.pyx"))
 ]
 

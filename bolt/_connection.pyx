@@ -214,7 +214,7 @@ cdef class Channel:
             self.owner._retire()
         else:
             call = <Outgoing>self.table.get(frame.id)
-            if call is not None and (call.command == COMMAND_HEARTBEAT) == (frame.command == COMMAND_HEARTBEAT):
+            if call is not None and frame.command == (COMMAND_REPLY if call.command else COMMAND_HEARTBEAT):
                 self.replies += frame.status != BUSY
                 call.withdraw()
                 call.on_reply(frame)

@@ -23,7 +23,8 @@ cdef class Operation:
     """What can be called, with all that is the same for each of its calls."""
 
     def __init__(self, str name, format):
-        self.name, self.format, self.serializer, self.command = name, format, format.serializer, COMMAND_REQUEST
+        self.name, self.format = name, format
+        self.serializer, self.command = format.serializer, COMMAND_REQUEST
 
     cdef write(self, Call call, request):
         """Sets the call's class name and body, and may add to its header."""
@@ -90,7 +91,9 @@ cdef class Call(Outgoing):
             if parent is not None:
                 self.inherit(parent)
             operation.write(self, request)
-            check_sizes(self.class_name, self.header, self.body, options.max_header_size, options.max_frame_size)
+            check_sizes(
+                self.class_name, self.header, self.body, options.max_header_size, options.max_frame_size
+            )
         except SerializationError as error:
             error.call = operation.name
             raise
@@ -189,11 +192,11 @@ cdef class Call(Outgoing):
             return
         cdef bint sent = self.channel is not None and self.offset >= 0
         cdef bint last = self.deadline >= self.final_deadline
-        stage = "for the reply" if sent else "for a connection" if self.channel is None else "for room to send"
+        stage = "the reply" if sent else "a connection" if self.channel is None else "room to send"
         self.withdraw()
         limit = self.final_deadline - self.started if last else self.options.attempt_timeout
-        error = CallTimeoutError(f"timed out after {max(limit, 0):.3g} s, waiting {stage}", may_have_run=sent)
-        self.attempt_failed(error)
+        message = f"timed out after {max(limit, 0):.3g} s, waiting for {stage}"
+        self.attempt_failed(CallTimeoutError(message, may_have_run=sent))
 
     cdef settle(self, const FrameView* frame):
         try:

@@ -139,7 +139,7 @@ cdef class BlockingCaller(Caller):
     cdef run(self, Call call):
         cdef Target target = self.target_for(call)
         if target.driver.on_loop():
-            raise RuntimeError("A blocking call would stop the loop that serves it; await the connection's own")
+            raise RuntimeError("A blocking call would stop the loop that serves it; await it instead")
         call.bell = Bell.__new__(Bell)
         try:
             call.start(target, target.driver.threaded)

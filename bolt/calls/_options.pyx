@@ -23,7 +23,8 @@ cdef class Options:
     def __init__(self, format, timeout=None):
         """`timeout` is the client's, which a method's overrides. A view's overrides both."""
         self.format, self.default_timeout = format, seconds("timeout", timeout)
-        self.max_header_size, self.max_frame_size = format.limits.max_header_size, format.limits.max_frame_size
+        self.max_header_size = format.limits.max_header_size
+        self.max_frame_size = format.limits.max_frame_size
         self.serializer, self.retries = "hessian", 2
         self.headers, self.baggage, self.header = {}, {}, b""
         self.operations = {}

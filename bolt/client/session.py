@@ -51,7 +51,7 @@ class Session:
     async def connect(self, services: list[ServiceKey]) -> None:
         if self.plan.discovery.per_service and not services:
             raise TypeError("A registry lists services, so name those to connect to: connect(Orders)")
-        for cluster in {self.cluster(service) for service in services or [None]}:
+        for cluster in set(map(self.cluster, services)) or [self.cluster(None)]:
             await cluster.connect()
 
     async def close(self, timeout: float) -> None:

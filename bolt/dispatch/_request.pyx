@@ -109,7 +109,8 @@ cdef class Request(Context):
             self.channel.check_reply(self.reply_class, self.reply_header, self.reply_body)
         except Exception as error:
             log.error("The result of %s could not be sent to %s: %r", self.route.name, self.peer, error)
-            self.set_reply("error", failures.failure(Status.RESULT_NOT_SERIALIZABLE, error, self.inbound.format))
+            reply = failures.failure(Status.RESULT_NOT_SERIALIZABLE, error, self.inbound.format)
+            self.set_reply("error", reply)
 
     cdef fail(self, error):
         self.active, self.outcome = False, "error"

@@ -46,4 +46,4 @@ def _listen_unix(path: str) -> socket.socket:
                 probe.connect(path)
             except ConnectionRefusedError:
                 os.unlink(path)  # A server that was killed left it.
-    return socket.create_server(path, family=socket.AF_UNIX, backlog=_BACKLOG)  # type: ignore[arg-type]
+    return socket.create_server(path, family=socket.AF_UNIX, backlog=_BACKLOG)

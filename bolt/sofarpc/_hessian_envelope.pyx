@@ -64,7 +64,7 @@ cdef class RequestWriter(Codec):
 
 @cython.final
 cdef class RequestReader(Codec):
-    """Decodes to a route, its arguments and more header bytes. `find` turns an envelope into the first and last."""
+    """Decodes to a route, its arguments and more header bytes. `find` interprets an envelope."""
 
     cdef object find
     cdef int dialect, max_depth

@@ -73,7 +73,7 @@ cdef class ServiceOperation(Operation):
     def error_of(self, reply):
         error = Operation.error_of(self, reply)
         if isinstance(error, ServerBusyError):
-            error.may_have_run = False  # SOFARPC catches whatever a method throws, so only its pool says this.
+            error.may_have_run = False  # SOFARPC catches what a method throws, so this is its pool's word.
         elif isinstance(error, SerializationError) and wire.is_miss(error.message):
             return wire.not_found(self.service, self.method, error.message, error.status)
         return error

@@ -52,22 +52,10 @@ def _declared_method(
 
 
 # Java narrows an argument to its parameter's class unchecked, so a signature also decides how it is written.
-_PRIMITIVES = bool, java.Byte, java.Char, java.Short, java.Int, int, java.Float, float
-_ANNOTATIONS: dict[str, Any] = {
-    java.signature_for(annotation): annotation
-    for annotation in cast(
-        list[Any],
-        [
-            *_PRIMITIVES,
-            *(primitive | None for primitive in _PRIMITIVES),
-            *(java.Array[each] | None for each in (bool, java.Short, java.Int, int, java.Float, float)),  # type: ignore[valid-type]
-            *(
-                each | None
-                for each in (java.Date, java.Instant, java.BigInteger, java.Timestamp, Decimal, date)
-            ),
-        ],
-    )
-}
+_PRIMITIVES: list[Any] = [bool, java.Byte, java.Char, java.Short, java.Int, int, java.Float, float]
+_ARRAYS = [cast(Any, java.Array)[each] for each in _PRIMITIVES if each not in (java.Byte, java.Char)]
+_OBJECTS = [*_PRIMITIVES, *_ARRAYS, java.Date, java.Instant, java.BigInteger, java.Timestamp, Decimal, date]
+_ANNOTATIONS = {java.signature_for(each): each for each in _PRIMITIVES + [each | None for each in _OBJECTS]}
 
 
 class _ServiceCaller(Caller):
