@@ -27,6 +27,10 @@ NO_METHOD = "RPC-020100011"
 _STOPPED = "RPC-019990009"
 HINT = " Hint: "
 
+# Java reports some misses as a request that it could not decode: a class in a signature that it lacks and,
+# outside Hessian, an unknown interface or method.
+_UNDECODED_MISS = re.compile(r"RPC-020050014: .*?\]\.\[.*?\]|java\.lang\.ClassNotFoundException: ([^\s,]+)")
+
 
 @dataclass(frozen=True, slots=True)
 class Failure:
@@ -60,8 +64,16 @@ def error_of(
 
 def not_found(service: ServiceKey, method: Method, text: str, status: int | None) -> NotFoundError:
     said, _, hint = text.partition(HINT)
-    if text.startswith(NO_SERVICE):
+    unknown_class = None
+    if undecoded := _UNDECODED_MISS.search(said):
+        said, unknown_class = undecoded.group(0, 1)
+    if text.startswith(NO_SERVICE) or unknown_class == service.interface:
         missing, hint = f"no service {service} for {method}", hint or "check its name, version and unique_id"
+    elif unknown_class:
+        missing, hint = (
+            f"no class {unknown_class} for {method} in {service}",
+            "java.named sets a class's name",
+        )
     else:
         missing, hint = f"no method {method} in {service}", hint or _likely_mistakes(method)
     return NotFoundError(f"the peer has {missing}{hint and f'; {hint}'}. It says: {said}", status=status)
@@ -81,5 +93,4 @@ def _likely_mistakes(method: Method) -> str:
 
 
 def is_miss(text: str) -> bool:
-    """Outside Hessian, Java reports an unknown service or method as a request that it could not decode."""
-    return bool(re.search(r"[Cc]annot found method|ClassNotFoundException|Method not found", text))
+    return _UNDECODED_MISS.search(text) is not None

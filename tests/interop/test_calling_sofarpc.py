@@ -133,7 +133,7 @@ async def test_version_and_unique_id(connect, jvm):
         (("demo.Nothing", "echo", "a"), ["demo.Nothing:1.0", "echo(java.lang.String)"]),
         (("demo.Shop", "getOrder", 1), ["demo.Shop:1.0", "getOrder(long)", "java.Int"]),
         (("demo.Shop", "get_order", java.Int(1)), ["get_order(int)", "getOrder"]),
-        (("demo.Shop", "ship", java.Object("no.Such")), ["ship(no.Such)"]),
+        (("demo.Shop", "ship", java.Object("no.Such")), ["no class no.Such", "ship(no.Such)", "java.named"]),
     ],
 )
 async def test_a_miss_shows_what_was_sent(connect, java_provider, call, shown):
@@ -173,6 +173,11 @@ async def test_protobuf(connect, java_provider):
 )
 async def test_a_miss_outside_hessian(connect, java_provider, serializer, service, argument):
     async with connect(java_provider.address(), serializer=serializer) as client:
-        for missing in [(service, "nothing"), ("demo.Nothing", "echo"), (f"{service}:9.0", "echo")]:
-            with pytest.raises(bolt.NotFoundError, match=missing[0]):
+        for missing, shown in {
+            (service, "nothing"): f"no method nothing.* in {service}:1.0",
+            ("demo.Nothing", "echo"): "no service demo.Nothing:1.0",
+            (f"{service}:9.0", "echo"): f"no service {service}:9.0",
+        }.items():
+            with pytest.raises(bolt.NotFoundError, match=shown) as raised:
                 await client.call(*missing, argument)
+            assert "serializer" not in str(raised.value)
