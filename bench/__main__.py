@@ -32,7 +32,7 @@ def parse_arguments():
     names = [*ROWS, "micro"]
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {' '.join(names)} (default: all)")
     parser.add_argument("--rounds", type=int, default=5, help="rounds to take the median of (default: 5)")
-    parser.add_argument("--seconds", type=float, default=1.0, help="the length of a round (default: 1)")
+    parser.add_argument("--seconds", type=float, default=0.7, help="the length of a round (default: 0.7)")
     parser.add_argument(
         "--only", action="append", choices=SYSTEMS, help="run only this system; may be repeated"
     )

@@ -17,7 +17,7 @@ def hessian_round_trip(body):
 
 
 def msgpack_round_trip(body):
-    """msgspec takes `java.Int` and `java.Date` for unknown classes, so those two fields are annotated anew."""
+    """msgspec takes `java.Int` and `java.Date` for unknown classes, so those fields are annotated anew."""
 
     @dataclass
     class PlainItem(Item):

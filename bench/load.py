@@ -13,12 +13,12 @@ from time import perf_counter
 WRONG_REPLY = "A reply differs from its request"
 
 
-async def run_tasks(calls, body, seconds, timed):
-    """Keeps a task busy with each function of `calls`."""
+async def run_tasks(callers, seconds, timed):
+    """Keeps a task busy for each pair of a function and its body."""
     running = True
     latencies = []
 
-    async def count(call):
+    async def count(call, body):
         made = 0
         while running:
             if await call(body) != body:
@@ -36,19 +36,19 @@ async def run_tasks(calls, body, seconds, timed):
         return timed_call
 
     start = perf_counter()
-    counts = asyncio.gather(*(count(with_clock(call) if timed else call) for call in calls))
+    counts = asyncio.gather(*(count(with_clock(call) if timed else call, body) for call, body in callers))
     await asyncio.sleep(seconds)
     running = False
     return {"calls": sum(await counts), "seconds": perf_counter() - start, "latencies": latencies}
 
 
-def run_threads(calls, body, seconds, timed):
-    """Keeps a thread busy with each function of `calls`."""
+def run_threads(callers, seconds, timed):
+    """Keeps a thread busy for each pair of a function and its body."""
     running = True
     latencies = []
-    ready = threading.Barrier(len(calls) + 1)
+    ready = threading.Barrier(len(callers) + 1)
 
-    def count(call):
+    def count(call, body):
         made = 0
         ready.wait()
         while running:
@@ -66,10 +66,11 @@ def run_threads(calls, body, seconds, timed):
 
         return timed_call
 
-    with ThreadPoolExecutor(len(calls)) as threads:
-        counts = threads.map(count, [with_clock(call) if timed else call for call in calls])
+    with ThreadPoolExecutor(len(callers)) as threads:
+        counts = [threads.submit(count, with_clock(call) if timed else call, body) for call, body in callers]
         start = perf_counter()
         ready.wait()
         time.sleep(seconds)
         running = False
-        return {"calls": sum(counts), "seconds": perf_counter() - start, "latencies": latencies}
+        made = sum(count.result() for count in counts)
+        return {"calls": made, "seconds": perf_counter() - start, "latencies": latencies}

@@ -11,7 +11,7 @@ import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 
 /** The benchmark's SOFABolt client. It calls synchronously when alone and by callbacks otherwise. */
 public final class EchoClient {
@@ -22,17 +22,10 @@ public final class EchoClient {
 
     private final RpcClient client = new RpcClient();
     private final Connection connection;
-    private final Object body;
-    private final int callers;
+    private final List<Object> bodies;
 
     public EchoClient(int port, String body, int callers) throws Exception {
-        this.body = switch (body) {
-            case "text" -> "x".repeat(128);
-            case "order" -> Order.sample(10);
-            case "blob" -> randomBytes(1 << 20);
-            default -> throw new IllegalArgumentException("No body is named " + body);
-        };
-        this.callers = callers;
+        bodies = IntStream.range(0, callers).mapToObj(caller -> makeBody(body, caller)).toList();
         client.option(BoltClientOption.NETTY_FLUSH_CONSOLIDATION, true);
         client.startup();
         connection = client.getConnection("127.0.0.1:" + port, TIMEOUT_MS);
@@ -41,8 +34,8 @@ public final class EchoClient {
     public Pass run(double seconds, boolean timed) throws Exception {
         long start = System.nanoTime();
         long deadline = start + (long) (seconds * 1e9);
-        List<Caller> all = Stream.generate(() -> new Caller(deadline, timed)).limit(callers).toList();
-        if (callers == 1) {
+        List<Caller> all = bodies.stream().map(body -> new Caller(body, deadline, timed)).toList();
+        if (all.size() == 1) {
             all.get(0).callSynchronously();
         } else {
             all.forEach(Caller::callAgain);
@@ -53,22 +46,35 @@ public final class EchoClient {
             all.stream().flatMap(caller -> caller.latencies.stream()).toList());
     }
 
-    private static byte[] randomBytes(int size) {
-        byte[] bytes = new byte[size];
-        new Random(0).nextBytes(bytes);
-        return bytes;
+    private static Object makeBody(String name, int caller) {
+        return switch (name) {
+            case "text" -> "%0128d".formatted(caller);
+            case "order" -> {
+                Order order = Order.sample(10);
+                order.id += caller;
+                yield order;
+            }
+            case "blob" -> {
+                byte[] bytes = new byte[1 << 20];
+                new Random(caller).nextBytes(bytes);
+                yield bytes;
+            }
+            default -> throw new IllegalArgumentException("No body is named " + name);
+        };
     }
 
     /** Keeps one call in flight until the deadline. */
     private final class Caller implements InvokeCallback {
         final CompletableFuture<Void> done = new CompletableFuture<>();
         final List<Double> latencies = new ArrayList<>();
+        final Object body;
         final long deadline;
         final boolean timed;
         long calls;
         long sent;
 
-        Caller(long deadline, boolean timed) {
+        Caller(Object body, long deadline, boolean timed) {
+            this.body = body;
             this.deadline = deadline;
             this.timed = timed;
         }
