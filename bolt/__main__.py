@@ -1,0 +1,8 @@
+"""`python -m bolt` is the `bolt` command."""
+
+import sys
+
+from bolt.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())
