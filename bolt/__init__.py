@@ -1,6 +1,7 @@
 """A fast RPC engine that speaks the SOFABolt protocol."""
 
 from bolt import discovery, hessian, java, serializers
+from bolt._hooks import Rpc
 from bolt.address import Address
 from bolt.client.async_client import AsyncClient
 from bolt.client.blocking_client import Client
@@ -22,6 +23,7 @@ from bolt.errors import (
 from bolt.limits import Limits
 from bolt.server.server import Server
 from bolt.sofarpc.declarations import method, service
+from bolt.tracer import Tracer
 from bolt.transport.connection import Connection
 
 __all__ = [
@@ -40,10 +42,12 @@ __all__ = [
     "ProtocolError",
     "QueueFullError",
     "RemoteError",
+    "Rpc",
     "SerializationError",
     "Server",
     "ServerBusyError",
     "Status",
+    "Tracer",
     "context",
     "discovery",
     "hessian",

@@ -17,6 +17,7 @@ REFUSED = "bolt.refused"
 """The header that marks a refusal as made before any handler ran. Its value is the reason."""
 
 DRAINING = "it is shutting down"
+INTERCEPTED = "by an interceptor"
 
 _ORIGIN = re.compile(r"\[Server\]OriginErrorMsg: ([^\s:]+): (.*)\. AdditionalErrorMsg: ", re.DOTALL)
 

@@ -6,6 +6,7 @@ from bolt._connection cimport Channel, Outgoing
 from bolt._driver cimport Driver
 from bolt._waiters cimport TaskWaiter
 from bolt.calls._options cimport Options
+from bolt.calls._outgoing_rpc cimport OutgoingRpc
 from bolt.dispatch._context cimport Context
 
 cdef class Call
@@ -14,6 +15,8 @@ cdef class Call
 cdef class Operation:
     cdef readonly str name
     cdef readonly object service
+    cdef str service_name, method_name
+    cdef bytes header
     cdef readonly object format
     cdef uint8_t serializer
     cdef int16_t command
@@ -41,6 +44,7 @@ cdef class Call(Outgoing):
     cdef object owner
     cdef Context parent
     cdef object request
+    cdef OutgoingRpc rpc
 
     cdef readonly double started
     cdef double final_deadline
@@ -55,10 +59,13 @@ cdef class Call(Outgoing):
     cdef object on_done
     cdef bytes unread_reply
     cdef readonly bint done
+    cdef bint settled
     cdef object result, error
 
     cdef prepare(self, Options options, Operation operation, request, double timeout, headers)
     cdef inherit(self, Context parent)
+    cdef trace(self)
+    cdef set_header(self, bytes header)
     cdef start(self, Target target, bint may_write)
     cdef charge_to_target(self)
     cpdef send(self, Channel channel)
@@ -69,5 +76,6 @@ cdef class Call(Outgoing):
     cdef attempt_failed(self, error)
     cdef finish(self, result, error)
     cpdef abandon(self)
+    cdef end(self, result, error)
     cdef wait(self)
     cdef outcome(self)

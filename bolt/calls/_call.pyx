@@ -9,12 +9,14 @@ from bolt._codec cimport COMMAND_REQUEST, copy_of, decode_headers, encode_header
 from bolt._connection cimport check_sizes
 from bolt.dispatch._context cimport running_context
 
+from asyncio import CancelledError
 from copy import copy
 
 from bolt import failures
 from bolt.dispatch._context import REQUEST_BAGGAGE, RESPONSE_BAGGAGE, prefixed, unprefixed
-from bolt.errors import BoltError, CallTimeoutError, QueueFullError, SerializationError
+from bolt.errors import BoltError, CallTimeoutError, QueueFullError, RemoteError, SerializationError
 
+cdef bytes REFUSED = encode_headers({failures.REFUSED: failures.INTERCEPTED})
 cdef double DEFAULT_TIMEOUT = 3.0
 cdef double SIGNAL_INTERVAL = 0.1  # A signal that another thread received interrupts no wait of this one.
 
@@ -23,11 +25,11 @@ cdef class Operation:
     """What can be called, with all that is the same for each of its calls."""
 
     def __init__(self, str name, format):
-        self.name, self.format = name, format
+        self.name, self.method_name, self.format, self.header = name, name, format, b""
         self.serializer, self.command = format.serializer, COMMAND_REQUEST
 
     cdef write(self, Call call, request):
-        """Sets the call's class name and body, and may add to its header."""
+        """Sets the call's class name and body."""
         raise NotImplementedError
 
     cdef read(self, const FrameView* frame):
@@ -90,13 +92,15 @@ cdef class Call(Outgoing):
             parent = running_context()
             if parent is not None:
                 self.inherit(parent)
+            if options.hooks is not None and self.command == COMMAND_REQUEST:
+                self.trace()
             operation.write(self, request)
-            check_sizes(
-                self.class_name, self.header, self.body, options.max_header_size, options.max_frame_size
-            )
-        except SerializationError as error:
-            error.call = operation.name
-            raise
+            self.set_header(self.header)
+        except BaseException as error:
+            if isinstance(error, SerializationError):
+                error.call = operation.name
+            self.end(None, error)
+            self.outcome()
         self.deadline = self.final_deadline
 
     cdef inherit(self, Context parent):
@@ -106,6 +110,20 @@ cdef class Call(Outgoing):
         if parent.has_baggage():
             carried = {key: value for key, value in parent.baggage.items() if key not in self.options.baggage}
             self.header += encode_headers(prefixed(REQUEST_BAGGAGE, carried))
+
+    cdef trace(self):
+        cdef OutgoingRpc rpc = OutgoingRpc.__new__(OutgoingRpc)
+        rpc.hooks, rpc.header, rpc.request = self.options.hooks, self.header, self.request
+        rpc.service, rpc.method = self.operation.service_name, self.operation.method_name
+        rpc.oneway, rpc.started = self.oneway, self.started
+        self.rpc = rpc
+        rpc.start()
+
+    cdef set_header(self, bytes header):
+        # The later of two entries wins, so a user's header cannot redirect the call.
+        self.header = header + self.operation.header
+        cdef Options options = self.options
+        check_sizes(self.class_name, self.header, self.body, options.max_header_size, options.max_frame_size)
 
     cdef start(self, Target target, bint may_write):
         cdef Channel channel = target.sole
@@ -153,6 +171,13 @@ cdef class Call(Outgoing):
             self.bell.ring()  # Its thread now has a socket to attend to.
 
     cdef send_at(self, Channel channel, double now):
+        cdef OutgoingRpc rpc = self.rpc
+        if rpc is not None:
+            rpc.request_size = len(self.body)
+            try:
+                self.set_header(rpc.before_send(channel.peer, now))
+            except SerializationError as error:
+                return self.fail(error)
         if self.options.attempt_timeout and self.idempotent:
             self.set_deadline(min(self.final_deadline, now + self.options.attempt_timeout))
         if not self.done:
@@ -199,6 +224,8 @@ cdef class Call(Outgoing):
         self.attempt_failed(CallTimeoutError(message, may_have_run=sent))
 
     cdef settle(self, const FrameView* frame):
+        if self.rpc is not None:
+            self.rpc.reply_header, self.rpc.response_size = copy_of(frame.header), frame.body.size
         try:
             if frame.header.size:
                 self.take_headers(copy_of(frame.header))
@@ -214,6 +241,8 @@ cdef class Call(Outgoing):
         except Exception as error:
             if isinstance(error, SerializationError) and error.status is None:
                 error.may_have_run = True
+            if isinstance(error, RemoteError) and REFUSED in copy_of(frame.header):
+                error.may_have_run = False
             self.attempt_failed(error.with_traceback(None))
         else:
             self.finish(result, None)
@@ -229,6 +258,9 @@ cdef class Call(Outgoing):
         if isinstance(error, BoltError) and self.target.should_retry(self, error):
             self.may_have_run = self.may_have_run or error.may_have_run
             self.set_deadline(self.final_deadline)
+            rpc = self.rpc
+            if rpc is not None:
+                rpc.retry(error)
             self.target.driver.post(self.place)
         else:
             self.fail(error)
@@ -245,36 +277,46 @@ cdef class Call(Outgoing):
         if self.done:
             return
         waiter, on_done = self.waiter, self.on_done
-        self.result, self.error = result, error
-        self.abandon()
-        if error is not None:
-            name = type(error).__name__
+        self.end(result, error)
+        if self.error is not None:
+            name = type(self.error).__name__
             self.target.errors[name] = self.target.errors.get(name, 0) + 1
         if waiter is not None:
             waiter.wake_now() if self.urgent else waiter.wake_soon()
         elif on_done is not None:
-            on_done(result, error)
+            on_done(self.result, self.error)
         elif self.bell is not None:
             self.bell.ring()
 
     cpdef abandon(self):
         """Ends the call where it stands: it is not sent if it was not yet, and its reply is dropped."""
+        if not self.done:
+            self.end(None, None if self.rpc is None else CancelledError())
+
+    cdef end(self, result, error):
         if self.done:
             return
-        self.done = True
+        rpc = self.rpc
+        self.done, self.rpc = True, None
         self.withdraw()
         if self.target is not None:
             self.target.driver.deadlines.remove(self)
             self.target.queued_bytes -= self.charge
         self.charge = 0
-        self.waiter = self.on_done = self.request = self.owner = self.parent = None
+        try:
+            if rpc is not None:
+                error = rpc.finish(result, error)
+        finally:
+            # Only now may a waiting thread go on: the hooks above can let it run.
+            self.result, self.error, self.settled = result, error, True
+            self.waiter = self.on_done = self.request = self.owner = self.parent = None
 
     cdef wait(self):
         """Blocks the caller's thread until the call has ended."""
         cdef FrameView frame
         cdef double left
-        while not self.done:
-            left = min(self.deadline - monotonic(), SIGNAL_INTERVAL)
+        while not self.settled:
+            left = SIGNAL_INTERVAL if self.done else min(self.deadline - monotonic(), SIGNAL_INTERVAL)
             if self.unread_reply is not None:
                 reply, self.unread_reply = self.unread_reply, None
                 parse_frame(span_of(reply), len(reply), &frame)

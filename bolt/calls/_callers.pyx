@@ -7,7 +7,7 @@ from bolt._waiters cimport Bell, TaskWaiter
 from bolt.calls._messages cimport message_operation
 from bolt.calls._options cimport seconds
 
-from asyncio import get_running_loop
+from asyncio import _get_running_loop
 
 from bolt.calls._messages import Heartbeat
 from bolt.calls.futures import CallFuture, ThreadCallFuture
@@ -103,11 +103,11 @@ cdef class AsyncCaller(Caller):
 
     cdef Target target_for(self, Call call):
         cdef Target target = self._origin.target
-        loop = get_running_loop()
+        loop = _get_running_loop()
         if target is None or target.driver.loop is not loop:
-            target = self._origin.resolve(call.operation.service)
+            target = resolve(self._origin, call)
             if target.driver.loop is not loop:
-                raise RuntimeError("This connection belongs to another event loop; use connection.blocking")
+                refuse(call, RuntimeError("This connection belongs to another event loop; use its `blocking`"))
         return target
 
     cdef future_of(self, Call call):
@@ -139,7 +139,7 @@ cdef class BlockingCaller(Caller):
     cdef run(self, Call call):
         cdef Target target = self.target_for(call)
         if target.driver.on_loop():
-            raise RuntimeError("A blocking call would stop the loop that serves it; await it instead")
+            refuse(call, RuntimeError("A blocking call would stop the loop that serves it; await it instead"))
         call.bell = Bell.__new__(Bell)
         try:
             call.start(target, target.driver.threaded)
@@ -150,7 +150,7 @@ cdef class BlockingCaller(Caller):
 
     cdef Target target_for(self, Call call):
         cdef Target target = self._origin.target
-        return self._origin.resolve(call.operation.service) if target is None else target
+        return resolve(self._origin, call) if target is None else target
 
     cdef future_of(self, Call call):
         cdef Target target = self.target_for(call)
@@ -158,3 +158,16 @@ cdef class BlockingCaller(Caller):
         call.on_done = future.settle
         call.start(target, target.driver.threaded)
         return future
+
+
+cdef Target resolve(Origin origin, Call call):
+    try:
+        return origin.resolve(call.operation.service)
+    except Exception as error:
+        refuse(call, error)
+
+
+cdef refuse(Call call, error):
+    """Raises, for a call that cannot start, once its hooks have heard."""
+    call.end(None, error)
+    call.outcome()

@@ -1,5 +1,7 @@
 cimport cython
 
+from bolt._hooks cimport Hooks
+
 
 @cython.final
 cdef class Options:
@@ -9,6 +11,7 @@ cdef class Options:
     cdef dict headers, baggage
     cdef bytes header
     cdef object response_headers
+    cdef readonly Hooks hooks
 
     cdef readonly object format
     cdef Py_ssize_t max_header_size, max_frame_size

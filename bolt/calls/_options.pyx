@@ -20,12 +20,12 @@ NAMES = (
 cdef class Options:
     """Never changed once in use. A timeout of 0 stands for none."""
 
-    def __init__(self, format, timeout=None):
+    def __init__(self, format, timeout=None, Hooks hooks=None):
         """`timeout` is the client's, which a method's overrides. A view's overrides both."""
         self.format, self.default_timeout = format, seconds("timeout", timeout)
         self.max_header_size = format.limits.max_header_size
         self.max_frame_size = format.limits.max_frame_size
-        self.serializer, self.retries = "hessian", 2
+        self.serializer, self.retries, self.hooks = "hessian", 2, hooks
         self.headers, self.baggage, self.header = {}, {}, b""
         self.operations = {}
         self.operations_by_format = {format: self.operations}
@@ -37,7 +37,7 @@ cdef class Options:
         new.idempotent, new.hash_key = self.idempotent, self.hash_key
         new.headers, new.baggage, new.header = self.headers, self.baggage, self.header
         new.max_header_size, new.max_frame_size = self.max_header_size, self.max_frame_size
-        new.response_headers = self.response_headers
+        new.response_headers, new.hooks = self.response_headers, self.hooks
         new.format, new.serializer, new.compression = self.format, self.serializer, self.compression
         new.operations, new.operations_by_format = self.operations, self.operations_by_format
         for name, value in changes.items():

@@ -24,6 +24,7 @@ class AsyncClient(AsyncServiceCaller, BaseClient):
         plan = plan_for(target, **settings)
         self._setup, self._sessions = plan.setup, _LoopSessions(plan)
         super().__init__(self._sessions, plan.setup.options)
+        self._attach_tracers()
 
     async def connect(self, *services: type | str) -> None:
         """Opens the connections ahead of the first call. With a registry, those to `services`."""

@@ -18,6 +18,7 @@ from bolt.formats import Format
 from bolt.limits import Limits, require_count, require_positive
 from bolt.serializers import HESSIAN
 from bolt.stats import ClientStats
+from bolt.tracer import Interceptor, Tracer, hooks_for
 from bolt.transport.connection import Connection
 from bolt.transport.endpoint import Endpoint, Setup
 from bolt.transport.host import count
@@ -46,6 +47,8 @@ class ClientSettings(TypedDict, total=False):
     server_name: str | None
     threads: int
     limits: Limits
+    tracer: Tracer | Iterable[Tracer] | None
+    interceptors: Iterable[Interceptor]
 
 
 def plan_for(
@@ -62,6 +65,8 @@ def plan_for(
     server_name: str | None = None,
     threads: int = 32,
     limits: Limits = Limits(),
+    tracer: Tracer | Iterable[Tracer] | None = None,
+    interceptors: Iterable[Interceptor] = (),
     **call_options: Any,
 ) -> Plan:
     if unknown := call_options.keys() - ClientSettings.__annotations__:
@@ -73,7 +78,7 @@ def plan_for(
     require_count("connections", connections)
     require_positive("connect_timeout", connect_timeout)
     format = Format(HESSIAN, dialect, limits)
-    options = Options(format, timeout).changed(call_options)
+    options = Options(format, timeout, hooks_for(tracer, interceptors)).changed(call_options)
     setup = Setup(options, Router(format, Executor(threads)), Liveness(limits, heartbeat=heartbeat), protocol)
     return Plan(
         setup,

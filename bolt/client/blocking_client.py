@@ -28,6 +28,7 @@ class Client(BlockingServiceCaller, BaseClient):
         plan = plan_for(target, **settings)
         self._setup, self._sessions = plan.setup, _ThreadSessions(plan)
         super().__init__(self._sessions, plan.setup.options)
+        self._attach_tracers()
 
     def connect(self, *services: type | str) -> None:
         """Opens the connections ahead of the first call. With a registry, those to `services`."""

@@ -1,6 +1,7 @@
 from typing import Final
 
 from bolt._driver import Driver
+from bolt._hooks import Hooks
 from bolt.dispatch._request import Inbound, Processor
 from bolt.dispatch._tasks import TaskPool
 from bolt.dispatch.executor import Executor
@@ -13,5 +14,10 @@ class Dispatcher(Inbound):
     active: Final[int]
     outcomes: Final[dict[str, int]]
     def __init__(
-        self, driver: Driver, processors: dict[bytes, Processor], executor: Executor, format: Format
+        self,
+        driver: Driver,
+        processors: dict[bytes, Processor],
+        executor: Executor,
+        format: Format,
+        hooks: Hooks | None,
     ) -> None: ...

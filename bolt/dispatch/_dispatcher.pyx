@@ -7,6 +7,7 @@ from libc.math cimport INFINITY
 from bolt._codec cimport COMMAND_REQUEST, TYPE_ONEWAY, FrameView, copy_of
 from bolt._connection cimport Channel
 from bolt._driver cimport Driver
+from bolt._hooks cimport Hooks
 from bolt.dispatch._request cimport Inbound, Processor, Request
 from bolt.dispatch._tasks cimport TaskPool
 
@@ -31,8 +32,8 @@ cdef class Dispatcher(Inbound):
     cdef dict mishaps
     cdef double next_complaint
 
-    def __init__(self, Driver driver not None, dict processors not None, executor, format):
-        self.driver, self.processors, self.format = driver, processors, format
+    def __init__(self, Driver driver not None, dict processors not None, executor, format, Hooks hooks):
+        self.driver, self.processors, self.format, self.hooks = driver, processors, format, hooks
         self.executor, self.offer = executor, executor.offer
         self.tasks = TaskPool(driver)
         self.mishaps = dict.fromkeys(OUTCOMES, 0)
@@ -55,8 +56,11 @@ cdef class Dispatcher(Inbound):
         reason = channel.excess() if request.oneway or channel.refusal is None else channel.refusal
         channel.begin_request(request.size, request.oneway)
         self.active += 1
+        # A tracer wants to know what was refused, too.
+        error = self.open(request, frame) if reason is None or self.hooks is not None else None
+        if self.hooks is not None:
+            request.trace(frame.body.size, error)
         if reason is None:
-            self.open(request, frame)
             if request.outcome is not None:
                 return request.finish()
             if request.route.is_async:
@@ -72,6 +76,7 @@ cdef class Dispatcher(Inbound):
             request.finish()
 
     cdef open(self, Request request, const FrameView* frame):
+        """Returns the error, if the request cannot be decoded."""
         cdef Processor processor = <Processor>self.processors.get(copy_of(frame.class_name))
         try:
             if frame.command != COMMAND_REQUEST:
@@ -91,6 +96,7 @@ cdef class Dispatcher(Inbound):
                 "undecodable", failures.failure(Status.REQUEST_NOT_DESERIALIZABLE, error, self.format)
             )
             self.complain(request, "could not be decoded", str(error))
+            return error
 
     cdef complain(self, Request request, str what, detail):
         # The peer chooses how often this happens, so the log gets a sample and the counters get all.

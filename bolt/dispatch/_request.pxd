@@ -4,6 +4,7 @@ from libc.stdint cimport int16_t, int32_t, uint8_t
 from bolt._codec cimport FrameView, Framing
 from bolt._connection cimport Channel, Receiver
 from bolt._driver cimport Driver
+from bolt._hooks cimport Hooks, Rpc
 from bolt.dispatch._context cimport Context
 
 cdef class Request
@@ -16,6 +17,7 @@ cdef class Processor:
 cdef class Route(Processor):
     cdef readonly object handler
     cdef readonly str name
+    cdef str service_name, method_name
     cdef readonly bint is_async
     cdef readonly object executor
 
@@ -25,6 +27,7 @@ cdef class Route(Processor):
 cdef class Inbound(Receiver):
     cdef readonly Driver driver
     cdef readonly object format
+    cdef Hooks hooks
 
     cdef run_on_loop(self, Request request)
     cdef on_finished(self, Request request)
@@ -45,15 +48,21 @@ cdef class Request(Context):
     cdef tuple arguments
     cdef object variables
     cdef object coroutine
+    cdef Rpc rpc
+    cdef bint intercepted
 
     cdef readonly str outcome
     cdef int16_t status
     cdef uint8_t reply_serializer
     cdef bytes reply_class, reply_header, reply_body
 
+    cdef trace(self, Py_ssize_t body_size, error)
     cdef bint begin(self) except -1
+    cdef call_handler(self)
+    cdef leave_interceptors(self, result, error)
     cdef succeed(self, result)
     cdef fail(self, error)
     cdef set_result(self, bytes class_name, bytes body)
     cdef set_reply(self, str outcome, reply)
     cpdef finish(self)
+    cdef report(self, bytes body)

@@ -5,6 +5,7 @@ from cpython.contextvars cimport PyContext_Enter, PyContext_Exit
 from cpython.time cimport monotonic
 
 from bolt._codec cimport COMMAND_REPLY, TYPE_REPLY, Span, span_of
+from bolt._hooks cimport fire
 from bolt.dispatch._context cimport context_for
 
 from inspect import iscoroutinefunction
@@ -29,7 +30,7 @@ cdef class Route(Processor):
 
     def __init__(self, handler, str name, executor):
         self.handler, self.name, self.executor = handler, name, executor
-        self.is_async = iscoroutinefunction(handler)
+        self.method_name, self.is_async = name, iscoroutinefunction(handler)
         if self.is_async and executor is not None:
             raise TypeError(f"{name} is an async def, which runs on the event loop and takes no executor")
 
@@ -51,13 +52,38 @@ cdef class Inbound(Receiver):
 
 
 @cython.final
+cdef class IncomingRpc(Rpc):
+    cdef Context context
+
+    @property
+    def headers(self):
+        return self.context.headers
+
+    @property
+    def response_headers(self):
+        return self.context.response_headers
+
+
+@cython.final
 cdef class Request(Context):
     @property
     def cancelled(self):
         return not self.oneway and (self.channel.error is not None or monotonic() >= self.deadline)
 
+    cdef trace(self, Py_ssize_t body_size, error):
+        cdef IncomingRpc rpc = IncomingRpc.__new__(IncomingRpc)
+        rpc.context, rpc.side, rpc.peer, rpc.oneway = self, "server", self.peer, self.oneway
+        rpc.started, rpc.request_size, rpc.error = self.received_at, body_size, error
+        if self.route is not None:
+            rpc.service, rpc.method = self.route.service_name, self.route.method_name
+            rpc.request = self.arguments[0] if self.arguments and rpc.service is None else self.arguments
+        self.rpc, self.variables = rpc, context_for(self)
+        fire(self.inbound.hooks.server_received, rpc, self.variables)
+
     cdef bint begin(self) except -1:
         """Says whether the handler is still worth running, and if so prepares its context."""
+        if self.rpc is not None:
+            self.rpc.queue_time = monotonic() - self.received_at
         if not self.oneway and (self.channel.error is not None or monotonic() >= self.deadline):
             self.outcome = "expired"
             return False
@@ -65,8 +91,22 @@ cdef class Request(Context):
             # Small requests with large replies, from a peer that does not read them.
             self.set_reply("busy", failures.refusal(self.channel.excess()))
             return False
-        self.variables, self.active = context_for(self), True
+        if self.variables is None:
+            self.variables = context_for(self)
+        self.active = True
         return True
+
+    cdef call_handler(self):
+        if self.rpc is not None and self.inbound.hooks.interceptors:
+            self.intercepted = True
+            self.inbound.hooks.enter(self.rpc)
+            self.intercepted = False
+        return self.route.handler(*self.arguments)
+
+    cdef leave_interceptors(self, result, error):
+        self.rpc.response = result
+        self.rpc.error = self.inbound.hooks.leave(self.rpc, error)
+        return self.rpc.error
 
     def run(self):
         """Runs a `def` handler, on a thread of the executor."""
@@ -74,7 +114,7 @@ cdef class Request(Context):
             return
         PyContext_Enter(self.variables)
         try:
-            result = self.route.handler(*self.arguments)
+            result = self.call_handler()
         except BaseException as error:
             self.fail(error)
         else:
@@ -100,6 +140,8 @@ cdef class Request(Context):
             self.inbound.run_on_loop(self)
 
     cdef succeed(self, result):
+        if self.rpc is not None and self.leave_interceptors(result, None) is not None:
+            return self.fail(self.rpc.error)
         self.active, self.outcome = False, "ok"
         if self.oneway:
             return
@@ -111,12 +153,20 @@ cdef class Request(Context):
             log.error("The result of %s could not be sent to %s: %r", self.route.name, self.peer, error)
             reply = failures.failure(Status.RESULT_NOT_SERIALIZABLE, error, self.inbound.format)
             self.set_reply("error", reply)
+            if self.rpc is not None:
+                self.rpc.error = error
 
     cdef fail(self, error):
+        if self.rpc is not None:
+            error = self.leave_interceptors(None, error)
         self.active, self.outcome = False, "error"
-        # A declared exception is part of the interface, and no fault of this end.
-        report = log.debug if declared_exception(type(error)) and not self.oneway else log.error
-        report("%s failed for %s", self.route.name, self.peer, exc_info=error)
+        if self.intercepted:
+            log.info("An interceptor refused %s for %s: %r", self.route.name, self.peer, error)
+            self.response_headers[failures.REFUSED] = failures.INTERCEPTED
+        else:
+            # A declared exception is part of the interface, and no fault of this end.
+            report = log.debug if declared_exception(type(error)) and not self.oneway else log.error
+            report("%s failed for %s", self.route.name, self.peer, exc_info=error)
         if self.oneway:
             return
         format = self.inbound.format.using(self.serializer)
@@ -140,8 +190,10 @@ cdef class Request(Context):
         """Sends the reply, if one is due. Runs on the loop, once for every request."""
         cdef FrameView frame
         cdef bytes body = self.reply_body
-        # The variables refer back to this request, and a handler may have kept either.
-        self.variables = self.coroutine = self.arguments = self.reply_body = None
+        if self.rpc is not None:
+            self.report(body)
+        # These refer back to the request, which its handler may have kept.
+        self.variables = self.coroutine = self.arguments = self.reply_body = self.rpc = None
         if body is not None and not self.oneway:
             frame = FrameView(
                 self.framing, TYPE_REPLY, self.reply_serializer, COMMAND_REPLY, self.status, self.id, 0,
@@ -150,3 +202,8 @@ cdef class Request(Context):
             self.channel.reply(&frame, body)
         self.channel.end_request(self.size, self.oneway)
         self.inbound.on_finished(self)
+
+    cdef report(self, bytes body):
+        self.rpc.outcome, self.rpc.duration = self.outcome, monotonic() - self.received_at
+        self.rpc.response_size = 0 if body is None or self.oneway else len(body)
+        fire(self.inbound.hooks.server_send, self.rpc, self.variables)

@@ -177,7 +177,7 @@ cdef class Runner:
         PyContext_Enter(request.variables)
         try:
             if request.coroutine is None:
-                request.coroutine = request.route.handler(*request.arguments)
+                request.coroutine = request.call_handler()
             if error is None:
                 returned = PyIter_Send(request.coroutine, None, &outcome) == PYGEN_RETURN
                 result = <object>outcome

@@ -5,7 +5,7 @@ import inspect
 import signal
 import ssl
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import Any, Self, TypeVar
 
@@ -25,6 +25,7 @@ from bolt.server.acceptor import Acceptor
 from bolt.server.listening import Listener
 from bolt.server.workers import supervise
 from bolt.stats import ServerStats
+from bolt.tracer import Interceptor, Tracer, hooks_for
 from bolt.transport.connection import Connection
 from bolt.transport.endpoint import Endpoint, Setup
 from bolt.transport.host import Host, count
@@ -57,10 +58,13 @@ class Server(Endpoint):
         registry: str | Registry | None = None,
         advertise: str | None = None,
         limits: Limits = Limits(),
+        tracer: Tracer | Iterable[Tracer] | None = None,
+        interceptors: Iterable[Interceptor] = (),
     ) -> None:
         format = Format(HESSIAN, dialect, limits)
         router = Router(format, Executor(threads, queue))
-        self._setup = Setup(Options(format, timeout), router, Liveness(limits, idle_timeout=idle_timeout), 0)
+        options = Options(format, timeout, hooks_for(tracer, interceptors))
+        self._setup = Setup(options, router, Liveness(limits, idle_timeout=idle_timeout), 0)
         self._address = parse_address(address, listening=True)
         self._tls = _server_context(ssl)
         self._registry = None if registry is None else registry_for(registry)
@@ -77,6 +81,7 @@ class Server(Endpoint):
         self._running: AsyncExitStack | None = None
         self._closing: asyncio.Task[None] | None = None
         self._stop_requested: asyncio.Event | None = None
+        self._attach_tracers()
 
     @property
     def address(self) -> str:

@@ -22,7 +22,6 @@ cdef class ServiceOperation(Operation):
     """One method of one service, in one format. Its request is the tuple of arguments."""
 
     cdef readonly object method
-    cdef bytes header
     cdef bint enveloped
     cdef Codec requests, responses
     cdef tuple parameters
@@ -30,6 +29,7 @@ cdef class ServiceOperation(Operation):
     def __init__(self, service, method, format):
         super().__init__(f"{service}/{method}", format)
         self.service, self.method = service, method
+        self.service_name, self.method_name = str(service), method.name
         options = method.options
         self.timeout, self.oneway, self.idempotent = options.timeout or 0, options.oneway, options.idempotent
         self.parameters = tuple(method.python_signature.parameters.values())
@@ -45,8 +45,7 @@ cdef class ServiceOperation(Operation):
 
     cdef write(self, Call call, request):
         cdef tuple arguments = <tuple>request
-        # The later of two entries wins, so a user's header cannot redirect the call.
-        call.class_name, call.header = REQUEST_CLASS, call.header + self.header
+        call.class_name = REQUEST_CLASS
         if not self.enveloped:
             call.body = self.requests.encode(arguments[0] if len(arguments) == 1 else list(arguments))
         elif call.parent is None or call.parent.deadline == INFINITY or call.oneway:

@@ -23,6 +23,7 @@ cdef class MethodRoute(Route):
 
     def __init__(self, handler, service, method, executor, format):
         super().__init__(handler, f"{service}/{method}", executor)
+        self.service_name, self.method_name = str(service), method.name
         self.service, self.method, self.format, self.responses = service, method, format, {}
 
     cdef write_result(self, Request request, result):

@@ -42,6 +42,11 @@ class Setup:
 class Endpoint:
     _setup: Setup
 
+    def _attach_tracers(self) -> None:
+        hooks = self._setup.options.hooks
+        for tracer in hooks.tracers if hooks else ():
+            tracer.attach(self)
+
     @overload
     def handler(
         self, message: str | type[Any] | None = None, /, *, executor: Executor | None = None

@@ -23,7 +23,9 @@ class Host:
         router = setup.router
         self.setup = setup
         self.driver = Driver(loop, threaded)
-        self.dispatcher = Dispatcher(self.driver, router.processors, router.executor, router.format)
+        self.dispatcher = Dispatcher(
+            self.driver, router.processors, router.executor, router.format, setup.options.hooks
+        )
         self.connections: dict[Connection, Pulse] = {}
         self.opened = 0
         self._sweep_timer: asyncio.TimerHandle | None = None

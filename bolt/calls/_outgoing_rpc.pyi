@@ -1,0 +1,3 @@
+from bolt._hooks import Rpc
+
+class OutgoingRpc(Rpc): ...

@@ -1,0 +1,61 @@
+"""The two ways to see every call: tracers observe, and interceptors may act."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from bolt._hooks import Hooks, Rpc
+
+Interceptor = Callable[[Rpc], AbstractContextManager[Any] | Iterator[None] | None]
+"""A function that runs before each call, and refuses it by raising.
+
+To wrap the call, make it a generator that yields once, or return a context manager. It then sees the call's
+error as an exception, and can replace but not suppress it.
+"""
+
+
+class Tracer:
+    """Override the hooks that you need. One that raises is logged, and breaks no call.
+
+    Hooks run on whichever thread has the call, the event loop's included, so they must not block.
+    """
+
+    def attach(self, endpoint: Any) -> None:
+        """Once, with the client or server that this tracer was given to."""
+
+    def start_rpc(self, rpc: Rpc) -> None:
+        """An outgoing call begins, before it is encoded."""
+
+    def client_before_send(self, rpc: Rpc) -> None:
+        """An attempt has its connection. Changes to `rpc.headers` go out with it."""
+
+    def client_received(self, rpc: Rpc) -> None:
+        """An attempt has ended and `rpc.will_retry`, or else the call has ended, in whatever way."""
+
+    def server_received(self, rpc: Rpc) -> None:
+        """A request has come in. The context variables set here are the ones that its handler sees."""
+
+    def server_send(self, rpc: Rpc) -> None:
+        """That request has ended, whether or not it gets a reply."""
+
+
+def hooks_for(tracer: Tracer | Iterable[Tracer] | None, interceptors: Iterable[Interceptor]) -> Hooks | None:
+    tracers = list(tracer) if isinstance(tracer, Iterable) else [] if tracer is None else [tracer]
+    for each in tracers:
+        if not isinstance(each, Tracer):
+            raise TypeError(f"A tracer must be an instance of bolt.Tracer, not {each!r}")
+    wrappers = [_as_wrapper(interceptor) for interceptor in interceptors]
+    return Hooks(tracers, wrappers) if tracers or wrappers else None
+
+
+def _as_wrapper(interceptor: Any) -> Callable[[Rpc], Any]:
+    kinds = interceptor, type(interceptor).__call__
+    if not callable(interceptor) or any(
+        inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each) for each in kinds
+    ):
+        raise TypeError(
+            f"An interceptor is a plain function or generator, as it serves threads too: {interceptor!r}"
+        )
+    wrapper: Callable[[Rpc], Any] = interceptor
+    return contextmanager(wrapper) if any(map(inspect.isgeneratorfunction, kinds)) else wrapper
