@@ -67,7 +67,7 @@ async def test_each_hook_fires_once(connect, kind, style, text, class_name, at_c
 
 @bolt.service("test.Adder")
 class Adder:
-    def add(self, a: int, b: int) -> int:
+    def plus(self, a: int, b: int) -> int:
         bolt.context().response_headers["back"] = "1"
         return a + b
 
@@ -77,10 +77,10 @@ async def test_what_the_hooks_are_told(connect):
     server = server_with(tracer=serving)
     server.add(Adder())
     async with server, connect(server.address, tracer=calling, headers={"out": "1"}) as client:
-        await client.proxy(Adder).add(1, 2)
+        await client.proxy(Adder).plus(1, 2)
         peers = server.address, server.connections[0].peer
     for rpc, side, peer in zip((calling.last, serving.last), ("client", "server"), peers, strict=True):
-        assert (rpc.side, rpc.peer, rpc.service, rpc.method) == (side, peer, "test.Adder:1.0", "add")
+        assert (rpc.side, rpc.peer, rpc.service, rpc.method) == (side, peer, "test.Adder:1.0", "plus")
         assert (rpc.request, rpc.response, rpc.error) == ((1, 2), 3, None)
         assert (rpc.headers["out"], rpc.response_headers) == ("1", {"back": "1"})
         assert 0 < rpc.queue_time < rpc.duration
