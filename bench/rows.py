@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bench import functions
 from bench.contenders import Function, Java, Python
 from bench.memory import Memory
+from bench.systems.tracers import TRACERS
 from bench.targets import Limit, Ratio
 
 
@@ -34,6 +35,7 @@ BALANCED = {
         "consistent_hash",
     ]
 }
+TRACED = {name: Python("bolt", name, {"tracer": name}) for name in TRACERS}
 HESSIAN, CRC = Function("bolt", functions.hessian_round_trip), Function("bolt", functions.bolt_crc32)
 MEMORY = Memory()
 
@@ -116,5 +118,10 @@ ROWS = {
             Limit(MEMORY, "server_growth_mib", under=1),
         ],
         rounds=1,
+    ),
+    "tracing": Row(
+        "S1 with a tracer at both ends",
+        [BOLT, *TRACED.values()],
+        [Ratio(TRACED["empty tracer"], [BOLT], at_least=0.7)],
     ),
 }

@@ -2,6 +2,7 @@
 
 import bolt
 from bench.systems import HOST
+from bench.systems.tracers import TRACERS
 
 
 def echo_service(handler):
@@ -19,7 +20,7 @@ def echo_service(handler):
     return Echo
 
 
-def serve(port, body, handler="async", proxy=False, **_):
+def serve(port, body, handler="async", proxy=False, tracer=None, **_):
     kind = type(body)
 
     async def echo_on_the_loop(request: kind) -> kind:
@@ -28,7 +29,7 @@ def serve(port, body, handler="async", proxy=False, **_):
     def echo_on_a_thread(request: kind) -> kind:
         return request
 
-    server = bolt.Server(f"{HOST}:{port}")
+    server = bolt.Server(f"{HOST}:{port}", tracer=tracer and TRACERS[tracer]())
     if proxy:
         server.add(echo_service(handler)())
     else:
@@ -37,8 +38,10 @@ def serve(port, body, handler="async", proxy=False, **_):
     server.run()
 
 
-def _open(client_class, ports, handler="async", proxy=False, **options):
-    client = client_class([f"{HOST}:{port}" for port in ports], **options)
+def _open(client_class, ports, handler="async", proxy=False, tracer=None, **options):
+    client = client_class(
+        [f"{HOST}:{port}" for port in ports], tracer=tracer and TRACERS[tracer](), **options
+    )
     return client.proxy(echo_service(handler)).echo if proxy else client.invoke
 
 
