@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 MIB = 1024 * 1024
 JAVA_HEADER_LIMIT = 32767
+_LARGEST_COUNT = 2**60  # The compiled code adds and doubles these in 64 bits.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,7 +40,8 @@ class Limits:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            require_positive(field.name, getattr(self, field.name))
+            require = require_count if field.type is int else require_positive
+            require(field.name, getattr(self, field.name))
         if self.max_header_size > JAVA_HEADER_LIMIT:
             raise ValueError(
                 f"max_header_size cannot exceed {JAVA_HEADER_LIMIT}, the most that a frame holds"
@@ -47,7 +49,7 @@ class Limits:
 
 
 def require_positive(name: str, value: float) -> None:
-    if not isinstance(value, int | float):
+    if isinstance(value, bool) or not isinstance(value, int | float):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not value > 0:
         raise ValueError(f"{name} must be above 0, not {value!r}")
@@ -57,3 +59,5 @@ def require_count(name: str, value: int) -> None:
     if not isinstance(value, int):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     require_positive(name, value)
+    if value > _LARGEST_COUNT:
+        raise ValueError(f"{name} must be at most {_LARGEST_COUNT}, not {value!r}")

@@ -4,7 +4,7 @@ A caller sends its own frame. One caller at a time leads: it reads for everyone 
 then wakes a follower to take over. While no one leads, the background loop reads.
 
 The socket never blocks, and is used with the GIL held and no Python code in between. So frames cannot
-interleave, and Ctrl-C cannot strike in the middle of one. Only `poll` releases the GIL.
+interleave, and Ctrl-C cannot strike in the middle of one. Only `poll` and TLS release the GIL.
 """
 
 cimport cython
@@ -23,9 +23,9 @@ import socket
 from collections import deque
 from contextlib import suppress
 from functools import partial
+from ssl import SSLError
 
 from bolt.errors import ConnectionLostError, ProtocolError
-from bolt.transport.sockets import describe_loss
 
 
 cdef extern from "<sys/socket.h>" nogil:
@@ -62,7 +62,8 @@ cdef class SocketLink(Link):
     cdef Py_ssize_t backlog_size, head_sent
     cdef bint awaiting_room
 
-    cdef bint led, led_lately, watching, wants_reading
+    cdef readonly bint led
+    cdef bint led_lately, watching, wants_reading
     cdef dict followers
     cdef object handed_over, quiet_timer
 
@@ -87,12 +88,15 @@ cdef class SocketLink(Link):
         self.backlog.append(data)
         self.backlog_size += len(data)
 
-    cdef push(self):
+    cpdef push(self):
         if self.tls is not None:
             try:
                 self.tls.encrypt(self.enqueue)
-            except OSError as error:
-                self.break_off(ConnectionLostError(describe_loss(error)))
+            except SSLError as error:
+                self.lose(error)
+            except BaseException:
+                self.driver.post(self.push)  # Other callers' frames may be in what is left.
+                raise
         if not self.awaiting_room:
             self.send_backlog()
         if self.backlog_size > HIGH_WATER:
@@ -147,27 +151,40 @@ cdef class SocketLink(Link):
                 self.channel.received(size, on_loop)
         except ProtocolError as error:
             self.break_off(error)
-        except OSError as error:
-            self.break_off(ConnectionLostError(describe_loss(error)))
 
     cdef read_tls(self, bint on_loop):
         cdef unsigned char[CIPHER_READ] cipher
         cdef ssize_t size = self.receive(Span(&cipher[0], CIPHER_READ))
-        cdef bytes plain = self.tls.decrypt(cipher[:size])
-        if plain:
-            self.channel.inbox.append(span_of(plain))
-            self.channel.received(0, on_loop)
-        self.push()  # TLS may have something of its own to say.
+        cdef bint goes_on = False
+        cdef object failure = None
+        if size == 0:
+            return
+        try:
+            goes_on = self.tls.decrypt(cipher[:size], self.channel.inbox)
+        except SSLError as error:
+            failure = error
+        except BaseException:
+            # The frames that follow would be read with a hole in them.
+            self.break_off(ConnectionLostError("an interrupt cut into a TLS record"))
+            raise
+        self.channel.received(0, on_loop)
+        if goes_on:
+            self.push()  # TLS may have something of its own to say.
+        else:
+            self.lose(failure)
 
     cdef ssize_t receive(self, Span space) except -1:
         cdef ssize_t size = recv(self.fd, <void*>space.data, space.size, 0)
         if size < 0:
             self.check_errno(errno)
         elif size == 0:
-            self.break_off(ConnectionLostError(describe_loss(None)))
+            self.lose(None)
         return max(size, 0)
 
     cdef attend(self, Outgoing call, double seconds):
+        if call.oneway:
+            # It waits for room, which the loop finds. No reply would wake it from `poll`.
+            return call.bell.wait(seconds)
         try:
             if self.led or self.broken:
                 self.followers[call.bell] = None
@@ -289,7 +306,10 @@ cdef class SocketLink(Link):
 
     cdef check_errno(self, int code):
         if code != EAGAIN and code != EINTR:
-            self.break_off(ConnectionLostError(describe_loss(os.strerror(code))))
+            self.lose(os.strerror(code))
+
+    cdef lose(self, cause):
+        self.break_off(self.channel.owner._loss(cause))
 
     cdef break_off(self, error):
         """Stops all I/O, from any thread. Until the loop closes the channel, new calls wait unsent."""

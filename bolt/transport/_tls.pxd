@@ -1,5 +1,7 @@
 cimport cython
 
+from bolt._buffer cimport Buffer
+
 
 @cython.final
 cdef class Tls:
@@ -7,4 +9,4 @@ cdef class Tls:
     cdef object plaintext
 
     cdef encrypt(self, enqueue)
-    cdef bytes decrypt(self, bytes cipher)
+    cdef bint decrypt(self, bytes cipher, Buffer plain) except -1

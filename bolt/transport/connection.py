@@ -1,8 +1,9 @@
 """An open connection, as users see it from either end."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from bolt._connection import Channel
@@ -13,6 +14,7 @@ from bolt.calls._options import Options
 from bolt.dispatch.executor import Executor
 from bolt.errors import BoltError, ConnectionLostError
 from bolt.sofarpc.callers import AsyncServiceCaller, BlockingServiceCaller
+from bolt.transport.sockets import describe_loss
 
 CLOSE_TIMEOUT = 5.0
 _RETIRE_POLL = 0.01  # A rare wait, which would otherwise cost every reply a test.
@@ -44,6 +46,7 @@ class Connection(AsyncServiceCaller):
         self.attributes: dict[Any, Any] = {}
         self._channel = channel
         self._driver = driver
+        self._opened_at = channel.last_read
         self._watchers: list[Callable[[Connection], None]] = []
 
     def __repr__(self) -> str:
@@ -63,10 +66,15 @@ class Connection(AsyncServiceCaller):
         return self._channel.error
 
     async def wait_closed(self) -> None:
-        await asyncio.shield(self._channel.link.closed)
+        if self._driver.on_loop():
+            await asyncio.shield(self._channel.link.closed)
+        else:
+            await self._on_its_loop(self.wait_closed)
 
     async def close(self, timeout: float = CLOSE_TIMEOUT) -> None:
         """Delivers what was sent, for up to `timeout` seconds, and fails the calls that wait for a reply."""
+        if not self._driver.on_loop():
+            return await self._on_its_loop(partial(self.close, timeout))
         channel = self._channel
         reason = ConnectionLostError("the connection was closed at this end")
         try:
@@ -81,6 +89,19 @@ class Connection(AsyncServiceCaller):
         finally:
             channel.close(reason)
             channel.link.close(False)
+
+    async def _on_its_loop(self, step: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        # A blocking client's connections live on its background loop, which ends once they have closed.
+        if not self._channel.link.closed.done():
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(step(), self._driver.loop))
+
+    def _loss(self, cause: object) -> ConnectionLostError:
+        """The error for a connection that the peer or the network has ended."""
+        channel, text = self._channel, describe_loss(cause)
+        if channel.flushed and channel.last_read == self._opened_at and self.certificate is None:
+            # A TLS server hangs up on plaintext without a word.
+            text += "; it never answered, so if it expects TLS, see the ssl setting"
+        return ConnectionLostError(text)
 
     async def _ping_through(self, timeout: float) -> None:
         # In a task of its own, out of reach of the deadline of any handler that is closing.

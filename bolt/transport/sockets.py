@@ -12,16 +12,30 @@ def describe_failure(error: BaseException) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"the peer's certificate was rejected: {error.verify_message}"
     if isinstance(error, ssl.SSLError):
-        if error.reason in _NOT_TLS:
-            return "the peer does not speak TLS; see the ssl setting"
-        return f"the TLS handshake failed: {error.reason or error}"
+        return _describe_handshake(error.reason or str(error))
     if isinstance(error, ConnectionResetError | BrokenPipeError):
-        return "the peer closed the connection during the handshake; does it speak TLS?"
+        # A peer that sends no alert leaves no way to tell the two apart.
+        return (
+            "the peer closed the connection during the handshake: it does not speak TLS, "
+            "or it speaks TLS 1.2 and wants a client certificate"
+        )
     if isinstance(error, OSError) and error.errno and not isinstance(error, socket.gaierror):
         return os.strerror(error.errno).lower()
     return str(error)
 
 
+def _describe_handshake(reason: str) -> str:
+    if reason in _NOT_TLS:
+        return "the peer does not speak TLS; see the ssl setting"
+    if reason == "PEER_DID_NOT_RETURN_A_CERTIFICATE":
+        return "the peer sent no certificate, and this end requires one"
+    if "_ALERT_" in reason and ("CERTIFICATE" in reason or reason.endswith("UNKNOWN_CA")):
+        return f"the peer does not trust this end's certificate, or wants a client certificate: {reason}"
+    return f"the TLS handshake failed: {reason}"
+
+
 def describe_loss(cause: object) -> str:
     """Why an open connection ended."""
+    if isinstance(cause, ssl.SSLError) and cause.reason:
+        return f"the TLS session failed: {cause.reason}"
     return "the peer closed the connection" if cause is None else f"the connection was lost: {cause}"
