@@ -10,7 +10,7 @@ extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
-        extra_compile_args=["-O2", "-g0", "-Wno-unused-function"],
+        extra_compile_args=["-O2", "-g0", "-fno-plt", "-Wno-unused-function"],
     )
     for source in sorted(Path("bolt").rglob("*.pyx"))
 ]

@@ -1,5 +1,6 @@
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
+from libc.string cimport memcmp
 
 
 cdef enum:
@@ -73,3 +74,7 @@ cdef inline Framing framing_for(int protocol) noexcept:
 cdef inline uint8_t* put32(uint8_t* out, uint32_t value) noexcept:
     out[0], out[1], out[2], out[3] = value >> 24, value >> 16, value >> 8, value
     return out + 4
+
+
+cdef inline bint spells(Span span, bytes text) noexcept:
+    return span.size == PyBytes_GET_SIZE(text) and memcmp(span.data, PyBytes_AS_STRING(text), span.size) == 0

@@ -3,7 +3,6 @@
 from cpython.buffer cimport PyBUF_READ
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport INT32_MAX
-from libc.string cimport memcmp
 
 from collections import namedtuple
 
@@ -163,7 +162,7 @@ cdef bytes find_header(Span header, bytes wanted):
     """One value of a header map, or None, without decoding the rest."""
     cdef Span key, value, found = Span(NULL, 0)
     while take_pair(&header, &key, &value):
-        if key.size == len(wanted) and memcmp(key.data, span_of(wanted).data, key.size) == 0:
+        if spells(key, wanted):
             found = value
     return None if found.data == NULL else copy_of(found)
 

@@ -40,6 +40,7 @@ cdef class Link:
     cdef hand_to_loop(self, bytes frame)
     cdef listen(self)
     cdef attend(self, Outgoing call, double seconds)
+    cdef wake(self, Bell bell)
     cpdef Py_ssize_t unsent(self) except -1
     cpdef close(self, bint flush)
 
@@ -65,6 +66,7 @@ cdef class Channel:
     cdef bint paused
     cdef Py_ssize_t reply_backlog, replies_on_their_way
     cdef double batch_started
+    cdef Py_ssize_t batch_calls
     cdef readonly int64_t flushed
     cdef readonly double last_write
 
@@ -92,6 +94,7 @@ cdef class Channel:
     cdef transmit(self, Outgoing call, double now)
     cdef reply(self, const FrameView* frame, bytes body)
     cdef write_frame(self, const FrameView* frame, bytes body, Outgoing call, double now)
+    cdef bint batch_is_due(self, double now) noexcept
     cpdef flush(self)
     cdef resume_writing(self)
     cdef fail(self, calls, error)

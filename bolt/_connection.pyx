@@ -34,7 +34,8 @@ from bolt.errors import ConnectionLostError, ProtocolError, SerializationError
 cdef enum:
     SMALLEST_READ = 2 * 1024
     LARGEST_READ = 256 * 1024
-    BATCH_SIZE = 4 * 1024  # Flushing part-way through a batch lets both processes work at once.
+    LARGEST_BATCH = 64 * 1024
+    FEWEST_CALLS_A_BATCH = 8
     COPY_LIMIT = 32 * 1024  # A larger body goes to the link as it is.
     ONEWAY_WINDOW = 1024  # Nothing else slows a sender that waits for no reply.
     HESSIAN = 1
@@ -104,6 +105,10 @@ cdef class Link:
     cdef attend(self, Outgoing call, double seconds):
         """Blocks the calling thread until something happens to `call`, or for `seconds`."""
         call.bell.wait(seconds)
+
+    cdef wake(self, Bell bell):
+        """Its thread's reply has come."""
+        bell.ring()
 
     cpdef Py_ssize_t unsent(self) except -1:
         raise NotImplementedError
@@ -218,6 +223,8 @@ cdef class Channel:
                 self.replies += frame.status != BUSY
                 call.withdraw()
                 call.on_reply(frame)
+                if call.bell is not None:
+                    self.link.wake(call.bell)
 
     cdef hold(self, bint held):
         if held != self.held and self.error is None:
@@ -312,10 +319,11 @@ cdef class Channel:
             return
         cdef Buffer outbox = self.outbox
         cdef bint apart = len(body) > COPY_LIMIT
+        if outbox.end == 0:
+            self.batch_started, self.batch_calls = now, 0
         if call is not None:
             call.offset = self.flushed + outbox.end
-        if outbox.end == 0:
-            self.batch_started = now
+            self.batch_calls += not call.oneway
         self.last_write = now
         outbox.end += write_fixed_part(frame, outbox.reserve(LONGEST_FIXED_PART))
         outbox.append(frame.class_name)
@@ -328,10 +336,16 @@ cdef class Channel:
         else:
             outbox.append(frame.body)
         outbox.append(Span(&crc[0], crc_size))
-        if apart or outbox.end >= BATCH_SIZE or now - self.batch_started > BATCH_TIME:
+        if apart or self.batch_is_due(now) or not self.link.flushes_later():
             self.flush()
-        elif not self.link.flushes_later():
-            self.flush()
+
+    cdef bint batch_is_due(self, double now) noexcept:
+        # With the calls in two batches, both ends work at once, at the fewest system calls.
+        return (
+            self.batch_calls >= max(FEWEST_CALLS_A_BATCH, self.table.count >> 1)
+            or self.outbox.end >= LARGEST_BATCH
+            or now - self.batch_started > BATCH_TIME
+        )
 
     cpdef flush(self):
         if self.outbox.end and self.error is None:

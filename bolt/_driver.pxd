@@ -8,6 +8,7 @@ cdef class Driver:
     cdef readonly object loop
     cdef readonly bint threaded
     cdef object context
+    cdef object finished  # A done future. A task resumes fastest when its wake-up is given a real one.
     cdef readonly set tasks
 
     cdef readonly Deadlines deadlines
@@ -18,10 +19,12 @@ cdef class Driver:
     cdef bint mail_announced
 
     cdef bint batching, flush_scheduled
+    cdef unsigned long thread
     cdef list unflushed
 
     cpdef bint on_loop(self) except -1
     cpdef post(self, callback)
     cdef watch(self, Pending entry)
     cdef bint defer_flush(self) except -1
+    cdef void begin_batch(self) noexcept
     cdef end_batch(self)

@@ -1,6 +1,7 @@
 """What the connections of one client or server share on their event loop."""
 
 cimport cython
+from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.time cimport monotonic
 from libc.math cimport INFINITY
 
@@ -22,10 +23,15 @@ cdef class Driver:
         """`threaded` says that the links do their I/O on whichever thread calls."""
         self.loop, self.threaded = loop, threaded
         self.context, self.tasks = Context(), set()
+        self.finished = loop.create_future()
+        self.finished.set_result(None)
         self.deadlines, self.timer_due = Deadlines(), INFINITY
         self.mailbox, self.unflushed = deque(), []
 
     cpdef bint on_loop(self) except -1:
+        # Before Python 3.12, asking asyncio costs a system call.
+        if self.batching:
+            return self.thread == PyThread_get_thread_ident()
         return _get_running_loop() is self.loop
 
     def spawn(self, coroutine):
@@ -62,7 +68,7 @@ cdef class Driver:
 
     def _open_mail(self):
         self.mail_announced = False
-        self.batching = True
+        self.begin_batch()
         take = self.mailbox.popleft
         for _ in range(len(self.mailbox)):
             try:
@@ -105,6 +111,9 @@ cdef class Driver:
     def _end_turn(self):
         self.flush_scheduled = False
         self.end_batch()
+
+    cdef void begin_batch(self) noexcept:
+        self.batching, self.thread = True, PyThread_get_thread_ident()
 
     cdef end_batch(self):
         self.batching = False

@@ -10,6 +10,8 @@ cdef class MessageCodec:
     cdef Codec codec
     cdef bytes declared_name
     cdef dict names
+    cdef object latest_type
+    cdef bytes latest_name
 
     cdef bytes class_name(self, value)
     cdef bytes encode(self, value)

@@ -21,12 +21,16 @@ cdef class MessageCodec:
             return b""
         if self.declared_name is not None:
             return self.declared_name
-        name = self.names.get(type(value))
+        if type(value) is self.latest_type and not is_big_integer(value):
+            return self.latest_name
+        cdef bytes name = self.names.get(type(value))
         if name is None or is_big_integer(value):
             name = java.class_name_of(value).encode()
-            if type_decides_class(value):
-                self.names[type(value)] = name
-        return <bytes>name
+            if not type_decides_class(value):
+                return name
+            self.names[type(value)] = name
+        self.latest_type, self.latest_name = type(value), name
+        return name
 
     cdef bytes encode(self, value):
         return self.codec.encode(value)

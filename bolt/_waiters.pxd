@@ -1,12 +1,13 @@
 cimport cython
 
+from bolt._driver cimport Driver
+
 
 cdef class TaskWaiter:
-    cdef readonly object _loop
-    cdef public bint _asyncio_future_blocking
+    cdef Driver driver
+    cdef public object _asyncio_future_blocking  # None until it is waited on, or it would pass for a future.
     cdef object wakeup
     cdef object context
-    cdef bint woken
 
     cdef wake_now(self)
     cdef wake_soon(self)

@@ -13,22 +13,12 @@ cdef class TaskWaiter:
     calls are written, within the read that brought it.
     """
 
-    def __await__(self):
-        return self
-
-    def __next__(self):
-        if self.woken:
-            raise StopIteration
-        self._asyncio_future_blocking = True
-        return self
+    @property
+    def _loop(self):
+        return self.driver.loop
 
     def add_done_callback(self, wakeup, *, context):
         self.wakeup, self.context = wakeup, context
-        if self.woken:
-            self.wake_soon()
-
-    def result(self):
-        return None
 
     def cancel(self, msg=None):
         self.on_cancel()
@@ -41,23 +31,23 @@ cdef class TaskWaiter:
     cdef wake_now(self):
         """Only for callbacks of the loop, as one task cannot run inside another."""
         wakeup, context = self.wakeup, self.context
-        self.woken, self.wakeup, self.context = True, None, None
+        self.wakeup = self.context = None
         if wakeup is None:
             return
         PyContext_Enter(context)
         try:
-            wakeup(self)
+            wakeup(self.driver.finished)
         except (KeyboardInterrupt, SystemExit) as stop:
             # These must end the loop, and a transport would swallow them.
-            self._loop.call_soon(reraise, stop)
+            self.driver.loop.call_soon(reraise, stop)
         finally:
             PyContext_Exit(context)
 
     cdef wake_soon(self):
         wakeup, context = self.wakeup, self.context
-        self.woken, self.wakeup, self.context = True, None, None
+        self.wakeup = self.context = None
         if wakeup is not None:
-            self._loop.call_soon(wakeup, self, context=context)
+            self.driver.loop.call_soon(wakeup, self.driver.finished, context=context)
 
 
 def reraise(error):

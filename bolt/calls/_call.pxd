@@ -36,18 +36,27 @@ cdef class Target:
     cdef readonly dict errors
 
 
+cdef class Origin:
+    cdef public Target target
+    cdef public object completions
+
+    cdef Target target_for(self, Call call)
+    cdef Target target_on_running_loop(self, Call call)
+    cdef Target resolved(self, Call call)
+
+
 @cython.final
 cdef class Call(Outgoing):
     cdef readonly Operation operation
     cdef Options options
     cdef Target target
-    cdef object owner
+    cdef Origin origin  # Keeps the client alive.
     cdef Context parent
     cdef object request
     cdef OutgoingRpc rpc
 
     cdef readonly double started
-    cdef double final_deadline
+    cdef double timeout, final_deadline
     cdef bint open_to_provider
     cdef readonly int attempts
     cdef readonly str peer
@@ -62,7 +71,8 @@ cdef class Call(Outgoing):
     cdef bint settled
     cdef object result, error
 
-    cdef prepare(self, Options options, Operation operation, request, double timeout, headers)
+    cdef prepare(self)
+    cdef refuse(self, error)
     cdef inherit(self, Context parent)
     cdef trace(self)
     cdef set_header(self, bytes header)

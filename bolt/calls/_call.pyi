@@ -4,6 +4,7 @@ from typing import Any, Final
 from bolt._connection import Channel, Outgoing
 from bolt._driver import Driver
 from bolt.discovery import ServiceKey
+from bolt.dispatch.executor import Executor
 from bolt.errors import BoltError
 from bolt.formats import Format
 
@@ -22,6 +23,11 @@ class Target:
     def __init__(self, driver: Driver) -> None: ...
     def place(self, call: Call) -> None: ...
     def should_retry(self, call: Call, error: BoltError) -> bool: ...
+
+class Origin:
+    target: Target | None
+    completions: Executor
+    def resolve(self, service: ServiceKey | None) -> Target: ...
 
 class Call(Outgoing):
     history: Any

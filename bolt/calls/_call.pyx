@@ -58,6 +58,30 @@ cdef class Target:
         return False
 
 
+cdef class Origin:
+    """What a client and its views share. While `target` is set and fits, it spares them `resolve`."""
+
+    def resolve(self, service):
+        return self.target
+
+    cdef Target target_for(self, Call call):
+        return self.resolved(call) if self.target is None else self.target
+
+    cdef Target target_on_running_loop(self, Call call):
+        cdef Target target = self.target
+        if target is None or not target.driver.on_loop():
+            target = self.resolved(call)
+            if not target.driver.on_loop():
+                call.refuse(RuntimeError("This connection belongs to another event loop; use its `blocking`"))
+        return target
+
+    cdef Target resolved(self, Call call):
+        try:
+            return self.resolve(call.operation.service)
+        except Exception as error:
+            call.refuse(error)
+
+
 @cython.final
 cdef class Call(Outgoing):
     """It ends exactly once, by `finish` or `abandon`. A task, a thread or a callback waits for that."""
@@ -79,29 +103,32 @@ cdef class Call(Outgoing):
     def remaining(self):
         return self.final_deadline - monotonic()
 
-    cdef prepare(self, Options options, Operation operation, request, double timeout, headers):
-        self.options, self.operation, self.request = options, operation, request
+    cdef prepare(self):
+        """Starts the clock and encodes the request."""
+        cdef Options options = self.options
+        cdef Operation operation = self.operation
+        cdef double timeout = self.timeout or options.timeout or operation.timeout or options.default_timeout
         self.serializer, self.command, self.offset = operation.serializer, operation.command, -1
-        self.oneway = self.oneway or operation.oneway
-        self.started = monotonic()
-        timeout = timeout or options.timeout or operation.timeout or options.default_timeout
-        self.open_to_provider = timeout == 0
-        self.final_deadline = self.started + (timeout or DEFAULT_TIMEOUT)
+        self.started, self.open_to_provider = monotonic(), timeout == 0
+        self.final_deadline, self.header = self.started + (timeout or DEFAULT_TIMEOUT), options.header
         try:
-            self.header = (options.changed({"headers": headers}) if headers else options).header
             parent = running_context()
             if parent is not None:
                 self.inherit(parent)
             if options.hooks is not None and self.command == COMMAND_REQUEST:
                 self.trace()
-            operation.write(self, request)
+            operation.write(self, self.request)
             self.set_header(self.header)
         except BaseException as error:
             if isinstance(error, SerializationError):
                 error.call = operation.name
-            self.end(None, error)
-            self.outcome()
+            self.refuse(error)
         self.deadline = self.final_deadline
+
+    cdef refuse(self, error):
+        """Raises, for a call that cannot start, once its hooks have heard."""
+        self.end(None, error)
+        self.outcome()
 
     cdef inherit(self, Context parent):
         self.parent = parent
@@ -121,7 +148,7 @@ cdef class Call(Outgoing):
 
     cdef set_header(self, bytes header):
         # The later of two entries wins, so a user's header cannot redirect the call.
-        self.header = header + self.operation.header
+        self.header = header + self.operation.header if header else self.operation.header
         cdef Options options = self.options
         check_sizes(self.class_name, self.header, self.body, options.max_header_size, options.max_frame_size)
 
@@ -205,7 +232,6 @@ cdef class Call(Outgoing):
         else:
             # Decoding can run a user's code, which belongs on the caller's own thread.
             self.unread_reply = copy_of(frame.whole)
-            self.bell.ring()
 
     cdef on_lost(self, error, bint sent):
         error = copy(error)
@@ -309,7 +335,7 @@ cdef class Call(Outgoing):
         finally:
             # Only now may a waiting thread go on: the hooks above can let it run.
             self.result, self.error, self.settled = result, error, True
-            self.waiter = self.on_done = self.request = self.owner = self.parent = None
+            self.waiter = self.on_done = self.request = self.origin = self.parent = None
 
     cdef wait(self):
         """Blocks the caller's thread until the call has ended."""

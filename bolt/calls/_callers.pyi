@@ -3,10 +3,8 @@ import concurrent.futures
 from collections.abc import Mapping, MutableMapping
 from typing import Any, Final, Self, TypedDict, TypeVar, Unpack, overload
 
-from bolt.calls._call import Target
+from bolt.calls._call import Origin
 from bolt.calls._options import Options
-from bolt.discovery import ServiceKey
-from bolt.dispatch.executor import Executor
 
 _T = TypeVar("_T")
 
@@ -14,11 +12,6 @@ class _Sending(TypedDict, total=False):
     class_name: str | None
     timeout: float | None
     headers: Mapping[str, str] | None
-
-class Origin:
-    target: Target | None
-    completions: Executor
-    def resolve(self, service: ServiceKey | None) -> Target: ...
 
 class Caller:
     _origin: Final[Origin]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from bolt.address import Address
-from bolt.calls._callers import Origin
+from bolt.calls._call import Origin
 from bolt.calls._options import Options
 from bolt.client.session import Plan, Session
 from bolt.cluster.balancers import Balancer, balancer_for

@@ -10,5 +10,5 @@ cdef class Context:
     cdef bytes response_header(self)
 
 
-cdef object context_for(Context request)
+cdef object enter_fresh_context(Context request)
 cdef Context running_context()

@@ -1,6 +1,6 @@
 """What a handler can know about its request."""
 
-from cpython.contextvars cimport PyContext_Enter, PyContext_Exit, PyContext_New, PyContextVar_Set, get_value
+from cpython.contextvars cimport PyContext_Enter, PyContext_New, PyContextVar_Set, get_value
 from cpython.time cimport monotonic
 from libc.math cimport INFINITY
 
@@ -89,14 +89,10 @@ def unprefixed(str prefix, headers):
     return {key.removeprefix(prefix): value for key, value in headers.items() if key.startswith(prefix)}
 
 
-cdef object context_for(Context request):
-    """Fresh context variables, which hold nothing but the request."""
+cdef object enter_fresh_context(Context request):
     variables = PyContext_New()
     PyContext_Enter(variables)
-    try:
-        PyContextVar_Set(variable, request)
-    finally:
-        PyContext_Exit(variables)
+    PyContextVar_Set(variable, request)
     return variables
 
 

@@ -4,7 +4,7 @@ cimport cython
 from cpython.time cimport monotonic
 from libc.math cimport INFINITY
 
-from bolt._codec cimport COMMAND_REQUEST, TYPE_ONEWAY, FrameView, copy_of
+from bolt._codec cimport COMMAND_REQUEST, TYPE_ONEWAY, FrameView, copy_of, spells
 from bolt._connection cimport Channel
 from bolt._driver cimport Driver
 from bolt._hooks cimport Hooks
@@ -25,6 +25,8 @@ cdef class Dispatcher(Inbound):
     """Only it answers "busy" or "not found", and only before a handler starts."""
 
     cdef dict processors
+    cdef bytes latest_class
+    cdef Processor latest_processor
     cdef object executor, offer
     cdef readonly TaskPool tasks
     cdef readonly Py_ssize_t active
@@ -77,7 +79,10 @@ cdef class Dispatcher(Inbound):
 
     cdef open(self, Request request, const FrameView* frame):
         """Returns the error, if the request cannot be decoded."""
-        cdef Processor processor = <Processor>self.processors.get(copy_of(frame.class_name))
+        if self.latest_processor is None or not spells(frame.class_name, self.latest_class):
+            self.latest_class = copy_of(frame.class_name)
+            self.latest_processor = self.processors.get(self.latest_class)
+        cdef Processor processor = self.latest_processor
         try:
             if frame.command != COMMAND_REQUEST:
                 raise ProtocolError(f"unknown command {frame.command}")

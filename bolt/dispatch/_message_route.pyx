@@ -10,16 +10,16 @@ from bolt.dispatch._request cimport Request, Route
 @cython.final
 cdef class MessageRoute(Route):
     cdef object request_type, result_type, format
-    cdef dict codecs
+    cdef list codecs
 
     def __init__(self, handler, str class_name, executor, request_type, result_type, format):
         super().__init__(handler, class_name, executor)
         self.request_type, self.result_type, self.format = request_type, result_type, format
-        self.codecs = {}
+        self.codecs = [None] * 256
 
     cdef tuple codecs_for(self, int serializer):
         """For the request and for the result, which is written in the serializer that the request came in."""
-        pair = self.codecs.get(serializer)
+        pair = self.codecs[serializer]
         if pair is None:
             format = self.format.using(serializer)
             pair = MessageCodec(format, self.request_type), MessageCodec(format, self.result_type)

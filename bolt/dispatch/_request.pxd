@@ -57,11 +57,13 @@ cdef class Request(Context):
     cdef bytes reply_class, reply_header, reply_body
 
     cdef trace(self, Py_ssize_t body_size, error)
-    cdef bint begin(self) except -1
+    cdef bint begin(self, double now) except -1
+    cdef enter(self)
     cdef call_handler(self)
     cdef leave_interceptors(self, result, error)
     cdef succeed(self, result)
     cdef fail(self, error)
+    cdef seal_reply(self)
     cdef set_result(self, bytes class_name, bytes body)
     cdef set_reply(self, str outcome, reply)
     cpdef finish(self)

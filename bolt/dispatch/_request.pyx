@@ -6,7 +6,7 @@ from cpython.time cimport monotonic
 
 from bolt._codec cimport COMMAND_REPLY, TYPE_REPLY, Span, span_of
 from bolt._hooks cimport fire
-from bolt.dispatch._context cimport context_for
+from bolt.dispatch._context cimport enter_fresh_context
 
 from inspect import iscoroutinefunction
 from types import CoroutineType
@@ -77,24 +77,30 @@ cdef class Request(Context):
         if self.route is not None:
             rpc.service, rpc.method = self.route.service_name, self.route.method_name
             rpc.request = self.arguments[0] if self.arguments and rpc.service is None else self.arguments
-        self.rpc, self.variables = rpc, context_for(self)
+        self.rpc, self.variables = rpc, enter_fresh_context(self)
+        PyContext_Exit(self.variables)
         fire(self.inbound.hooks.server_received, rpc, self.variables)
 
-    cdef bint begin(self) except -1:
-        """Says whether the handler is still worth running, and if so prepares its context."""
+    cdef bint begin(self, double now) except -1:
+        """Says whether the handler is still worth running."""
         if self.rpc is not None:
             self.rpc.queue_time = monotonic() - self.received_at
-        if not self.oneway and (self.channel.error is not None or monotonic() >= self.deadline):
+        if not self.oneway and (self.channel.error is not None or now >= self.deadline):
             self.outcome = "expired"
             return False
         if not self.oneway and self.channel.unsent_replies() >= self.channel.max_queued_bytes:
             # Small requests with large replies, from a peer that does not read them.
             self.set_reply("busy", failures.refusal(self.channel.excess()))
             return False
-        if self.variables is None:
-            self.variables = context_for(self)
         self.active = True
         return True
+
+    cdef enter(self):
+        """Enters the request's own context variables, which start with nothing but the request."""
+        if self.variables is None:
+            self.variables = enter_fresh_context(self)
+        else:
+            PyContext_Enter(self.variables)
 
     cdef call_handler(self):
         if self.rpc is not None and self.inbound.hooks.interceptors:
@@ -110,9 +116,9 @@ cdef class Request(Context):
 
     def run(self):
         """Runs a `def` handler, on a thread of the executor."""
-        if not self.begin():
+        if not self.begin(monotonic()):
             return
-        PyContext_Enter(self.variables)
+        self.enter()
         try:
             result = self.call_handler()
         except BaseException as error:
@@ -147,8 +153,7 @@ cdef class Request(Context):
             return
         try:
             self.route.write_result(self, result)
-            self.reply_header += self.response_header()
-            self.channel.check_reply(self.reply_class, self.reply_header, self.reply_body)
+            self.seal_reply()
         except Exception as error:
             log.error("The result of %s could not be sent to %s: %r", self.route.name, self.peer, error)
             reply = failures.failure(Status.RESULT_NOT_SERIALIZABLE, error, self.inbound.format)
@@ -172,11 +177,15 @@ cdef class Request(Context):
         format = self.inbound.format.using(self.serializer)
         try:
             self.set_reply("error", self.route.failure_reply(error, format))
-            self.reply_header += self.response_header()
-            self.channel.check_reply(self.reply_class, self.reply_header, self.reply_body)
+            self.seal_reply()
         except Exception as unsendable:
             cause = SerializationError(f"the handler raised {type(error).__qualname__}, and {unsendable}")
             self.set_reply("error", failures.failure(Status.RESULT_NOT_SERIALIZABLE, cause, format))
+
+    cdef seal_reply(self):
+        if self._response_headers is not None or self._response_baggage is not None:
+            self.reply_header += self.response_header()
+        self.channel.check_reply(self.reply_class, self.reply_header, self.reply_body)
 
     cdef set_result(self, bytes class_name, bytes body):
         self.reply_serializer, self.reply_class, self.reply_header = self.serializer, class_name, b""

@@ -10,7 +10,6 @@ cdef class TaskPool:
     cdef object ready
     cdef list idle, unvetted
     cdef set runners
-    cdef Py_ssize_t starting
     cdef bint closed
 
     cdef run(self, Request request)

@@ -1,18 +1,20 @@
 """Runs `async def` handlers at once, each as a task of its own.
 
 Most handlers never suspend, and making a task costs more than the rest of such a call. So a real task
-waits, is resumed on the spot for a request, and waits again afterwards, unless anything that a handler
-did to it could be noticed by a later one.
+waits, and stands as the current one during a handler's first step. It takes over if the handler suspends.
+Afterwards it waits again, unless anything that the handler did to it could be noticed by a later one.
 """
 
 cimport cython
-from cpython.contextvars cimport PyContext_Enter, PyContext_Exit
+from cpython.contextvars cimport PyContext_Exit
 from cpython.object cimport PyObject
 from cpython.ref cimport _Py_REFCNT
+from cpython.time cimport monotonic
 
 from bolt._waiters cimport TaskWaiter
 
 import asyncio
+from asyncio import _enter_task, _leave_task
 from collections import deque
 from contextvars import Context
 from weakref import getweakrefcount
@@ -39,15 +41,11 @@ cdef class TaskPool:
     cdef run(self, Request request):
         """Only for callbacks of the loop. Handlers start in the order of these calls."""
         cdef Runner runner
-        self.ready.append(request)
-        while self.idle and self.starting == 0:
+        while self.idle and not self.ready:
             runner = self.idle.pop()
             if not runner.retired:
-                runner.eager = True
-                runner.waiter.wake_now()
-                runner.eager = False
-                return runner.vet()
-        self.starting += 1
+                return runner.start_now(request)
+        self.ready.append(request)
         self.runners.add(Runner(self))
 
     def _vet_all(self):
@@ -101,22 +99,24 @@ cdef class Runner:
     cdef TaskWaiter waiter
     cdef Request request
     cdef Py_ssize_t own_weak_references
-    cdef bint started, waiting, eager, retired
+    cdef object awaited
+    cdef bint started, waiting, retired
 
     def __init__(self, TaskPool pool):
         self.pool = pool
         self.waiter = TaskWaiter()
-        self.waiter._loop = pool.driver.loop
+        self.waiter.driver = pool.driver
         self.task = HandlerTask(self, loop=pool.driver.loop, name="bolt handler", context=Context())
         asyncio.Task.__setattr__(self.task, "_log_destroy_pending", False)
         self.own_weak_references = getweakrefcount(self.task)
 
     cdef vet(self):
         """Lets a waiting task be used again, if no one else knows of it."""
-        if self.retired or not self.waiting:
+        if not self.waiting:
             return
         if (
-            _Py_REFCNT(<PyObject*>self.task) == OWN_REFERENCES
+            not self.retired
+            and _Py_REFCNT(<PyObject*>self.task) == OWN_REFERENCES
             and getweakrefcount(self.task) == self.own_weak_references
             and len(self.pool.idle) < MOST_IDLE
         ):
@@ -129,10 +129,33 @@ cdef class Runner:
         if self.waiting:
             self.waiter.wake_soon()
 
+    cdef start_now(self, Request request):
+        loop = self.pool.driver.loop
+        # No clock is read for a request that has not waited: the last reply's time is as good.
+        if request.coroutine is not None or request.begin(request.channel.last_write):
+            self.request, self.waiting = request, False
+            _enter_task(loop, self.task)
+            try:
+                awaited = self.step_handler(None)
+            finally:
+                _leave_task(loop, self.task)
+            if awaited is not self:
+                self.awaited = (awaited,)
+                return self.waiter.wake_now()
+            self.request, self.waiting = None, True
+        request.finish()
+        self.vet()
+
     cdef advance(self, error):
         """One step of the task. Returns what the task is to wait for, or the runner itself at the end."""
-        self.waiting = False
-        if self.request is None and (not self.started or not self.retired):
+        handed_over, self.awaited, self.waiting = self.awaited, None, False
+        if handed_over is not None:
+            awaited = handed_over[0]
+            # A cancellation from within the first step goes to what is awaited, as with any task.
+            if error is None or (awaited is not None and awaited.cancel(*error.args)):
+                return awaited
+        if not self.started:
+            self.started = True
             self.take_request(error)
         if self.request is not None:
             awaited = self.step_handler(error)
@@ -146,35 +169,27 @@ cdef class Runner:
             if error is not None:
                 raise error
             return self
-        if not self.eager:
-            # Its references can be counted only once the task has stopped running.
-            if not self.pool.unvetted:
-                self.pool.driver.soon(self.pool._vet_all)
-            self.pool.unvetted.append(self)
-        self.waiting = self.waiter._asyncio_future_blocking = True
-        self.waiter.woken = False
+        # Its references can be counted only once the task has stopped running.
+        if not self.pool.unvetted:
+            self.pool.driver.soon(self.pool._vet_all)
+        self.pool.unvetted.append(self)
+        self.waiting, self.waiter._asyncio_future_blocking = True, True
         return self.waiter
 
     cdef take_request(self, error):
-        if not self.started:
-            self.started = True
-            self.pool.starting -= 1
         cdef Request request = self.pool.ready.popleft()
-        if request.coroutine is not None:
-            self.request = request
-        elif error is not None:
+        if request.coroutine is None and error is not None:
             request.set_reply("busy", failures.refusal(failures.DRAINING))
-            request.finish()
-        elif request.begin():
+        elif request.coroutine is not None or request.begin(monotonic()):
             self.request = request
-        else:
-            request.finish()
+            return
+        request.finish()
 
     cdef step_handler(self, error):
         cdef Request request = self.request
         cdef PyObject* outcome
         cdef bint returned = False
-        PyContext_Enter(request.variables)
+        request.enter()
         try:
             if request.coroutine is None:
                 request.coroutine = request.call_handler()

@@ -111,16 +111,18 @@ cdef class RemoteMethod:
         self.caller, self.operation = caller, operation
 
     def __call__(self, /, *positional, **keywords):
-        return self.caller.perform(self.operation, self.operation.bind(positional, keywords), False)
+        return self.caller.perform(self.new_call(positional, keywords, False))
 
     def oneway(self, /, *positional, **keywords):
         """Calls it without waiting for a reply."""
-        return self.caller.perform(self.operation, self.operation.bind(positional, keywords), True)
+        return self.caller.perform(self.new_call(positional, keywords, True))
 
     def submit(self, /, *positional, **keywords):
         """Starts a call and returns a future for its result."""
-        arguments = self.operation.bind(positional, keywords)
-        return self.caller.future_of(self.caller.new_call(self.operation, arguments, False, None, None))
+        return self.caller.future_of(self.new_call(positional, keywords, False))
+
+    cdef Call new_call(self, tuple positional, dict keywords, bint oneway):
+        return self.caller.new_call(self.operation, self.operation.bind(positional, keywords), oneway)
 
     def __repr__(self):
         return f"<RemoteMethod {self.operation.name}>"

@@ -19,15 +19,15 @@ cdef bytes SIGNATURE = wire.SIGNATURE.encode()
 cdef class MethodRoute(Route):
     cdef readonly object service, method
     cdef object format
-    cdef dict responses
+    cdef list responses
 
     def __init__(self, handler, service, method, executor, format):
         super().__init__(handler, f"{service}/{method}", executor)
         self.service_name, self.method_name = str(service), method.name
-        self.service, self.method, self.format, self.responses = service, method, format, {}
+        self.service, self.method, self.format, self.responses = service, method, format, [None] * 256
 
     cdef write_result(self, Request request, result):
-        cdef Codec codec = <Codec>self.responses.get(request.serializer)
+        cdef Codec codec = <Codec>self.responses[request.serializer]
         if codec is None:
             codec = bodies.responses(self.method.result, self.format.using(request.serializer))
             self.responses[request.serializer] = codec
@@ -43,21 +43,29 @@ cdef class ServiceProcessor(Processor):
 
     cdef object provider
     cdef readonly dict readers
+    cdef int latest_serializer
+    cdef bytes latest_header
+    cdef tuple latest_reader
 
     def __init__(self, provider):
         self.provider, self.readers = provider, {}
 
+    cdef tuple reader_for(self, Request request, const FrameView* frame):
+        cdef object kind  # Left to infer its type, Cython 3.3 never finishes.
+        if frame.serializer != self.latest_serializer or request.header != self.latest_header:
+            kind = (
+                frame.serializer,
+                find_header(frame.header, SERVICE),
+                find_header(frame.header, METHOD),
+                find_header(frame.header, SIGNATURE),
+            )
+            self.latest_reader = self.readers.get(kind) or self.provider.reader_for(kind, request.headers)
+            self.latest_serializer, self.latest_header = frame.serializer, request.header
+        return self.latest_reader
+
     cdef open(self, Request request, const FrameView* frame):
-        cdef object kind, reader, format  # Left to infer these, Cython 3.3 never finishes.
-        kind = (
-            frame.serializer,
-            find_header(frame.header, SERVICE),
-            find_header(frame.header, METHOD),
-            find_header(frame.header, SIGNATURE),
-        )
         try:
-            reader = self.readers.get(kind) or self.provider.reader_for(kind, request.headers)
-            codec, route, count = <tuple>reader
+            codec, route, count = self.reader_for(request, frame)
             value = (<Codec>codec).decode(frame.body.data, frame.body.size)
         except NotFoundError as miss:
             format = request.inbound.format.using(frame.serializer)

@@ -40,7 +40,7 @@ cdef class TransportLink(Link):
         return PyMemoryView_FromMemory(<char*>space.data, space.size, PyBUF_WRITE)
 
     def buffer_updated(self, Py_ssize_t size):
-        self.driver.batching = True
+        self.driver.begin_batch()
         try:
             if size:
                 self.channel.received(size, True)

@@ -64,13 +64,14 @@ cdef class SocketLink(Link):
 
     cdef readonly bint led
     cdef bint led_lately, watching, wants_reading
-    cdef dict followers
+    cdef dict followers, answered
+    cdef Bell waking
     cdef object handed_over, quiet_timer
 
     def __init__(self, Driver driver not None, sock, Tls tls):
         self.driver, self.sock, self.fd, self.tls = driver, sock, sock.fileno(), tls
         self.closed = driver.loop.create_future()
-        self.backlog, self.handed_over, self.followers = deque(), deque(), {}
+        self.backlog, self.handed_over, self.followers, self.answered = deque(), deque(), {}, {}
         self.wants_reading = True
         self.listen()
 
@@ -187,16 +188,41 @@ cdef class SocketLink(Link):
             return call.bell.wait(seconds)
         try:
             if self.led or self.broken:
-                self.followers[call.bell] = None
-                try:
-                    call.bell.wait(seconds)
-                finally:
-                    del self.followers[call.bell]
+                self.follow(call.bell, seconds)
                 seconds = min(seconds, call.deadline - monotonic())
-            if not self.led:
+            if not self.led and call.channel is self.channel:
                 self.lead(call, monotonic() + seconds)
         finally:
             self.hand_over()
+
+    cdef follow(self, Bell bell, double seconds):
+        self.followers[bell] = None
+        try:
+            bell.wait(seconds)
+        finally:
+            self.followers.pop(bell, None)
+            self.answered.pop(bell, None)
+            if self.waking is bell:
+                self.wake_next()
+
+    cdef wake(self, Bell bell):
+        # One at a time, each waking the next. Woken together, all but one would sleep again for the GIL.
+        if self.followers.pop(bell, False) is False:
+            return bell.ring()
+        self.answered[bell] = None
+        if self.waking is None:
+            self.wake_next()
+
+    cdef wake_next(self):
+        for bell in self.answered:
+            self.waking = <Bell>bell
+            return self.waking.ring()
+        self.waking = None
+        self.channel.flush()
+
+    cdef bint flushes_later(self) except -1:
+        # Threads that are being woken are about to call again. The last to wake sends for all before it.
+        return self.waking is not None
 
     cdef lead(self, Outgoing call, double until):
         cdef pollfd watched = pollfd(self.fd, POLLIN, 0)
@@ -219,9 +245,8 @@ cdef class SocketLink(Link):
                 self.driver.post(self._release)
 
     cdef hand_over(self):
-        if self.led or self.broken:
+        if self.led or self.broken or self.waking is not None:
             return
-        # The oldest follower is usually awake already, and hands over in its turn.
         for bell in self.followers:
             return (<Bell>bell).ring()
         if self.channel.table.count:

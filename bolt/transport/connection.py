@@ -8,8 +8,7 @@ from typing import Any
 
 from bolt._connection import Channel
 from bolt._driver import Driver
-from bolt.calls._call import Call, Target
-from bolt.calls._callers import Origin
+from bolt.calls._call import Call, Origin, Target
 from bolt.calls._options import Options
 from bolt.dispatch.executor import Executor
 from bolt.errors import BoltError, ConnectionLostError

@@ -1,0 +1,3 @@
+from bolt._waiters import TaskWaiter
+
+class CallCoroutine(TaskWaiter): ...
