@@ -180,8 +180,9 @@ cdef class Call(Outgoing):
 
     def place(self):
         """On the loop: has the target find it a connection."""
-        self.queue = None
-        if not self.done:
+        # A thread's timeout and the loop's news of a loss can both ask for the same retry.
+        if not self.done and self.channel is None:
+            self.withdraw()
             self.target.place(self)
 
     def take_providers_timeout(self, double timeout):
@@ -234,6 +235,8 @@ cdef class Call(Outgoing):
             self.unread_reply = copy_of(frame.whole)
 
     cdef on_lost(self, error, bint sent):
+        # First, as a thread whose deadline comes during the copy no longer sees that it was sent.
+        self.may_have_run = self.may_have_run or sent
         error = copy(error)
         error.may_have_run = sent
         self.attempt_failed(error)

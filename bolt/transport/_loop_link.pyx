@@ -9,8 +9,7 @@ from bolt._driver cimport Driver
 
 import asyncio
 
-from bolt.errors import ConnectionLostError, ProtocolError
-from bolt.transport.sockets import describe_loss
+from bolt.errors import ProtocolError
 
 cdef enum:
     HIGH_WATER = 256 * 1024
@@ -67,7 +66,7 @@ cdef class TransportLink(Link):
         if not self.closed.done():
             self.closed.set_result(None)
         if self.channel is not None:
-            self.channel.close(ConnectionLostError(describe_loss(cause)))
+            self.channel.close(self.channel.owner._loss(cause))
 
     # The channel's side
 
