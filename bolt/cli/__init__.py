@@ -5,25 +5,24 @@ from collections.abc import Sequence
 
 import typer
 
-from bolt.cli.terminal import report
-from bolt.errors import BoltError, CallTimeoutError, ConnectError, ConnectionLostError
+from bolt.cli import bench, call, decode, introspect, ping, serve
+from bolt.cli.request import TakesNegativeNumbers
+from bolt.cli.terminal import EXIT_CODES, exit_code, report
 
-# The first match counts.
-_EXIT_CODES: dict[type[Exception], int] = {
-    CallTimeoutError: 4,
-    ConnectError: 3,
-    ConnectionLostError: 3,
-    BoltError: 1,
-    ValueError: 2,
-    OSError: 2,
-}
-
-app = typer.Typer(add_completion=False, rich_markup_mode=None)
-
-
-@app.callback()
-def _bolt() -> None:
-    """Serve, call, load and inspect SOFABolt services."""
+app = typer.Typer(
+    help="Serve, call, load and inspect SOFABolt services.",
+    epilog="Exit codes: 0 success, 1 a call failed, 2 a mistake of yours, 3 no connection, 4 a timeout.",
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+)
+app.command()(serve.serve)
+app.command(cls=TakesNegativeNumbers)(call.call)
+app.command()(ping.ping)
+app.command("list")(introspect.list_services)
+app.command()(introspect.stats)
+app.command(cls=TakesNegativeNumbers)(bench.bench)
+app.command()(decode.decode)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -34,6 +33,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except typer.TyperException as error:
         report(error.format_message())
         return error.exit_code
-    except tuple(_EXIT_CODES) as error:
+    except tuple(EXIT_CODES) as error:
         report(error)
-        return next(code for kind, code in _EXIT_CODES.items() if isinstance(error, kind))
+        return exit_code(error)

@@ -1,0 +1,81 @@
+import json
+import time
+
+import psutil
+import pytest
+from hdrh.histogram import HdrHistogram
+
+import bolt
+from bolt import testing
+from tests.cli.app import ESCAPES
+from tests.support import free_address, server_with
+
+BRIEFLY = "--warmup", "0", "--duration", "0.2", "--timeout", "20"
+
+
+def test_loads_a_server_of_its_own(cli):
+    children = psutil.Process().children()
+    outcome = cli("bench", *BRIEFLY, "--dialect", "4", "--size", "2000")
+    assert (outcome.code, outcome.err) == (0, "")
+    assert all(word in outcome.out for word in ("128 in flight", "calls/s", " 0 failed", "p99.9", "up to"))
+    assert psutil.Process().children() == children
+
+
+def test_every_call_is_counted_once(cli, server):
+    result = cli("bench", server.address, "cli.Lab", "keep", "-1", "-c", 4, *BRIEFLY, "--json").json
+    assert server.lab.received == [-1] * (result["succeeded"] + 1)  # One call tries the request first.
+    assert sum(each["count"] for each in result["histogram"]) == result["succeeded"] > 0
+    assert HdrHistogram.decode(result["hdr_histogram"]).get_total_count() == result["succeeded"]
+    assert list(result["latency_us"].values()) == sorted(result["latency_us"].values())
+
+
+def test_a_fixed_rate_does_not_wait_for_replies(cli, server):
+    result = cli("bench", server.address, "cli.Lab", "sleep", "0.3", "--rate", 100, *BRIEFLY, "--json").json
+    assert result["succeeded"] == 20
+    assert result["latency_us"]["min"] > 290_000
+
+
+def test_a_fixed_rate_times_calls_from_when_they_were_due(cli, server, monkeypatch):
+    submit, stalls = bolt.AsyncClient.submit, [0.4]
+
+    def stall_once(*arguments, **options):
+        time.sleep(stalls.pop() if stalls else 0)
+        return submit(*arguments, **options)
+
+    monkeypatch.setattr(bolt.AsyncClient, "submit", stall_once)
+    result = cli("bench", server.address, "--rate", 100, *BRIEFLY, "--json").json
+    assert result["latency_us"]["min"] > 200_000
+
+
+def test_a_rate_out_of_reach_ends_and_says_so(cli, server):
+    outcome = cli("bench", server.address, "--rate", "1e9", "--warmup", 0, "-d", 0.01, "--json")
+    result = json.loads(outcome.out)
+    assert outcome.code == 1
+    assert result["succeeded"] + result["failed"] + result["unsent"] == 10**7 > result["unsent"] > 0
+
+
+def test_refusals_show_and_are_not_retried(cli):
+    with testing.serve(server=server_with(lambda _: time.sleep(0.02), threads=1, queue=1)) as server:
+        outcome = cli("bench", server.address, "-c", 8, *BRIEFLY, "--json")
+        result = json.loads(outcome.out)
+        assert outcome.code == 1
+        assert result["errors"]["ServerBusyError"]["count"] == result["failed"] > 0
+    assert sum(server.stats().requests.values()) == result["succeeded"] + result["failed"] + 1
+
+
+def test_a_peers_text_stays_text(cli, server):
+    outcome = cli("bench", server.address, "cli.Lab", "shout", "--rate", 10, *BRIEFLY)
+    assert f"2 × RemoteError, first: RuntimeError: {repr(ESCAPES)[1:-1]}" in outcome.out
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["-c 1 -r 1", "-d 0", "-d inf", "-r 0", "-r nan", "-c 0", "--tls", "--size 5 -m a", "--dialect 5"],
+)
+def test_mistakes(cli, flags):
+    assert cli("bench", *flags.split()).complaint(2)
+
+
+def test_stops_at_once_if_no_call_could_succeed(cli, server):
+    assert cli("bench", free_address()).complaint(3)
+    assert "no method" in cli("bench", server.address, "cli.Lab", "absent").complaint(1)
