@@ -22,6 +22,9 @@ class BackgroundLoop:
         self._thread.start()
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        if current_thread() is self._thread:
+            coroutine.close()
+            raise RuntimeError("A blocking call would stop the loop that serves it")
         future = asyncio.run_coroutine_threadsafe(coroutine, self.loop)
         try:
             return future.result()

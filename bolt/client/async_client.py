@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Self, Unpack
 
+from bolt.client import forks
 from bolt.client.base import BaseClient, ClientSettings, ClientTarget, Sessions, plan_for
 from bolt.client.session import Plan, Session
 from bolt.sofarpc.callers import AsyncServiceCaller
@@ -35,6 +36,7 @@ class AsyncClient(AsyncServiceCaller, BaseClient):
         await self._sessions.close(timeout)
 
     async def __aenter__(self) -> Self:
+        self._sessions.reopen()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -45,6 +47,7 @@ class _LoopSessions(Sessions):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._by_loop: dict[asyncio.AbstractEventLoop, tuple[Session, AsyncGenerator[None, None]]] = {}
+        forks.watch(self)
 
     def current(self) -> Session:
         self.require_open()
@@ -62,6 +65,14 @@ class _LoopSessions(Sessions):
 
     def all(self) -> list[Session]:
         return [session for session, _ in list(self._by_loop.values())]
+
+    def reopen(self) -> None:
+        if self.closed:
+            self._by_loop, self.target, self.closed = {}, None, False
+
+    def forget_parent(self) -> object:
+        inherited, self._by_loop, self.target = self._by_loop, {}, None
+        return inherited
 
     async def close(self, timeout: float) -> None:
         self.closed, self.target = True, None

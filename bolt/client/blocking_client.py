@@ -1,11 +1,13 @@
 """The client for threads."""
 
-import os
+import atexit
+import time
 import weakref
-from threading import Lock
+from threading import RLock
 from typing import Self, Unpack, cast
 
 from bolt.background import BackgroundLoop
+from bolt.client import forks
 from bolt.client.base import BaseClient, ClientSettings, ClientTarget, Sessions, plan_for
 from bolt.client.session import Plan, Session
 from bolt.sofarpc.callers import BlockingServiceCaller
@@ -14,6 +16,7 @@ from bolt.transport._socket_link import SocketLink
 from bolt.transport.connection import CLOSE_TIMEOUT
 
 _THREAD_EXIT = 0.1
+_FLUSH_AT_EXIT = 0.5
 
 
 class Client(BlockingServiceCaller, BaseClient):
@@ -41,6 +44,7 @@ class Client(BlockingServiceCaller, BaseClient):
         self._sessions.close(timeout)
 
     def __enter__(self) -> Self:
+        self._sessions.reopen()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -50,9 +54,9 @@ class Client(BlockingServiceCaller, BaseClient):
 class _ThreadSessions(Sessions):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        self._lock = Lock()
+        self._lock = RLock()  # A signal handler may close the client.
         self._running: _Running | None = None
-        _all_sessions.add(self)
+        forks.watch(self)
 
     def running(self) -> "_Running":
         with self._lock:
@@ -70,20 +74,25 @@ class _ThreadSessions(Sessions):
 
     def close(self, timeout: float) -> None:
         with self._lock:
-            self.closed, self.target = True, None
-        if self._running is not None:
-            if self._running.finalizer.detach():
-                self._running.stop(timeout)
-            self._running.background.join()
+            self.closed, self.target, running = True, None, self._running
+        if running is not None:
+            if running.finalizer.detach():
+                running.stop(timeout)
+            running.background.join()
             self.plan.setup.release_threads(_THREAD_EXIT)
 
-    def forget_parent(self) -> None:
-        """In a forked child: the sockets and the loop are the parent's, and its thread did not come along."""
-        if self._running is not None:
-            self._running.finalizer.detach()
-            for connection in self._running.session.host.connections:
-                cast(SocketLink, connection._channel.link).disown()
-        self._lock, self._running, self.target = Lock(), None, None
+    def reopen(self) -> None:
+        with self._lock:
+            if self.closed:
+                self._running, self.target, self.closed = None, None, False
+
+    def forget_parent(self) -> object:
+        inherited, self._lock, self._running, self.target = self._running, RLock(), None, None
+        if inherited is not None:
+            inherited.finalizer.detach()
+            for link in inherited.links():
+                link.disown()
+        return inherited
 
 
 class _Running:
@@ -94,17 +103,22 @@ class _Running:
         self.session = Session(owner.plan, self.background.loop, threaded=True)
         self.finalizer = weakref.finalize(owner, self.stop, CLOSE_TIMEOUT)
         self.finalizer.atexit = False
+        _all_running.add(self)
+
+    def links(self) -> list[SocketLink]:
+        return [cast(SocketLink, each._channel.link) for each in list(self.session.host.connections)]
 
     def stop(self, timeout: float) -> None:
         self.background.stop_after(self.session.close(timeout))
 
 
-_all_sessions: weakref.WeakSet[_ThreadSessions] = weakref.WeakSet()
+_all_running: weakref.WeakSet[_Running] = weakref.WeakSet()
 
 
-def _forget_parents_sessions() -> None:
-    for sessions in _all_sessions:
-        sessions.forget_parent()
-
-
-os.register_at_fork(after_in_child=_forget_parents_sessions)
+@atexit.register
+def _flush_unclosed_clients() -> None:
+    """A one-way call returns before the last of its bytes have left, and a script may end right there."""
+    deadline = time.monotonic() + _FLUSH_AT_EXIT
+    links = [link for running in list(_all_running) if running.finalizer.alive for link in running.links()]
+    while any(link.unsent() for link in links) and time.monotonic() < deadline:
+        time.sleep(0.002)

@@ -15,6 +15,7 @@ from bolt.sofarpc.wire import DEADLINE, REQUEST_CLASS, RESPONSE_CLASS, Failure
 
 cdef enum:
     KNOWN_STARTS = 8
+    LONGEST_START = 1024  # A peer chooses what an envelope holds.
 
 cdef Definition REQUEST = Definition(
     REQUEST_CLASS, ("targetAppName", "methodName", "targetServiceUniqueName", "requestProps", "methodArgSigs")
@@ -83,7 +84,9 @@ cdef class RequestReader(Codec):
             envelope = {name: reader.read(None, name) for name in reader.open_object().field_names}
             route, parameters, header = self.find(envelope)
             plans = plans_for(parameters)
-            self.known = ((reader.snapshot(), route, plans, header), *self.known[:KNOWN_STARTS - 1])
+            start = reader.snapshot()
+            if len((<ReadPrefix>start).data) <= LONGEST_START:
+                self.known = ((start, route, plans, header), *self.known[:KNOWN_STARTS - 1])
         arguments = tuple([reader.read(<Plan>plan, <str>name) for plan, name in <tuple>plans])
         reader.finish()
         return route, arguments, header

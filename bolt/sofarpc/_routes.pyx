@@ -31,6 +31,8 @@ cdef class MethodRoute(Route):
         if codec is None:
             codec = bodies.responses(self.method.result, self.format.using(request.serializer))
             self.responses[request.serializer] = codec
+        if request._response_headers:  # They may be copied from a failure further on.
+            request._response_headers.pop(wire.FAILED, None)
         request.set_result(RESPONSE_CLASS, codec.encode(result))
 
     def failure_reply(self, error, format):

@@ -3,6 +3,7 @@
 Hessian has an envelope. The others send bare values, with the service and method in the header.
 """
 
+from types import NoneType
 from typing import Any
 
 from bolt import serializers
@@ -11,6 +12,7 @@ from bolt._codec import encode_headers
 from bolt.errors import SerializationError
 from bolt.failures import Reply, describe
 from bolt.formats import Format
+from bolt.serializers._codecs import FunctionCodec
 from bolt.sofarpc import wire
 from bolt.sofarpc._hessian_envelope import ResponseCodec
 
@@ -30,15 +32,19 @@ def bare_arguments(annotations: list[Any], format: Format) -> Codec:
     """One argument travels as itself, and any other number as an array."""
     if len(annotations) == 1:
         return format.codec(annotations[0])
-    if format.serializer & ~serializers.SNAPPY in (serializers.PROTOBUF, serializers.RAW):
-        raise SerializationError(f"this serializer carries exactly one argument, not {len(annotations)}")
-    return format.codec(tuple.__class_getitem__(tuple(annotations)) if annotations else list[Any])
+    if not _carries_one_message(format):
+        return format.codec(tuple.__class_getitem__(tuple(annotations)))
+    if annotations:
+        raise SerializationError(f"this serializer carries at most one argument, not {len(annotations)}")
+    return FunctionCodec(lambda _: b"", lambda _: ())
 
 
 def responses(result: Any, format: Format) -> Codec:
-    return (
-        compressing(ResponseCodec(result, format), format) if has_envelope(format) else format.codec(result)
-    )
+    if has_envelope(format):
+        return compressing(ResponseCodec(result, format), format)
+    if result is NoneType and _carries_one_message(format):
+        return FunctionCodec(lambda _: b"", lambda _: None)
+    return format.codec(result)
 
 
 def failure_reply(failure: wire.Failure, format: Format) -> Reply:
@@ -59,6 +65,10 @@ def failure_reply(failure: wire.Failure, format: Format) -> Reply:
 def read_bare_failure(body: bytes, format: Format) -> wire.Failure:
     text = _text_codec(format).loads(body) or ""
     return wire.Failure(text.decode(errors="replace") if isinstance(text, bytes) else str(text))
+
+
+def _carries_one_message(format: Format) -> bool:
+    return format.serializer & ~serializers.SNAPPY in (serializers.PROTOBUF, serializers.RAW)
 
 
 def _is_json(format: Format) -> bool:

@@ -1,15 +1,15 @@
 """The methods with which clients and connections call services."""
 
-from collections.abc import Callable, Coroutine, Sequence
-from datetime import date
-from decimal import Decimal
+from collections.abc import Callable, Coroutine, Hashable, Sequence
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast, overload
 
 from bolt import java
 from bolt.calls._callers import AsyncCaller, BlockingCaller, Caller
+from bolt.discovery import ServiceKey
 from bolt.sofarpc._invocation import RemoteMethod, ServiceOperation
-from bolt.sofarpc.declarations import Method, Service, as_signature, key_of, owner_of, service_of
+from bolt.sofarpc.declarations import Method, MethodOptions, Service, key_of, owner_of, service_of
+from bolt.sofarpc.signatures import as_signature, narrowed
 
 if TYPE_CHECKING:
     from bolt.sofarpc._invocation import AsyncMethod, BlockingMethod
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
+
+_MOST_OPERATIONS = 4096  # A gateway takes names and unique ids from its own callers.
 
 
 class Proxy:
@@ -41,21 +43,19 @@ class Proxy:
 def _declared_method(
     caller: Caller, service: Service, name: str, version: str | None, unique_id: str | None
 ) -> RemoteMethod:
-    options, identity = caller._options, (service, name, version, unique_id)
-    operation = options.operations.get(identity)
-    if operation is None:
-        key = key_of(service.key, version, unique_id)
-        operation = options.operations[identity] = ServiceOperation(
-            key, service.methods[name], options.format
-        )
+    identity = service, name, version, unique_id
+    operation = caller._options.operations.get(identity) or _new_operation(
+        caller, identity, key_of(service.key, version, unique_id), service.methods[name]
+    )
     return RemoteMethod(caller, operation)
 
 
-# Java narrows an argument to its parameter's class unchecked, so a signature also decides how it is written.
-_PRIMITIVES: list[Any] = [bool, java.Byte, java.Char, java.Short, java.Int, int, java.Float, float]
-_ARRAYS = [cast(Any, java.Array)[each] for each in _PRIMITIVES if each not in (java.Byte, java.Char)]
-_OBJECTS = [*_PRIMITIVES, *_ARRAYS, java.Date, java.Instant, java.BigInteger, java.Timestamp, Decimal, date]
-_ANNOTATIONS = {java.signature_for(each): each for each in _PRIMITIVES + [each | None for each in _OBJECTS]}
+def _new_operation(caller: Caller, identity: Hashable, key: ServiceKey, method: Method) -> ServiceOperation:
+    operations = caller._options.operations
+    if len(operations) >= _MOST_OPERATIONS:
+        operations.clear()
+    operation = operations[identity] = ServiceOperation(key, method, caller._options.format)
+    return operation
 
 
 class _ServiceCaller(Caller):
@@ -84,7 +84,8 @@ class _ServiceCaller(Caller):
         /,
         *arguments: Any,
         signature: Sequence[str] | None = None,
-        returns: Any = Any,
+        returns: Any = None,
+        oneway: bool = False,
         version: str | None = None,
         unique_id: str | None = None,
         **options: Any,
@@ -95,15 +96,14 @@ class _ServiceCaller(Caller):
             raise TypeError(
                 f"The signature has {len(classes)} classes, but there are {len(arguments)} arguments"
             )
-        operations = caller._options.operations
-        identity = service, name, version, unique_id, classes, signature is None, returns
-        if (operation := operations.get(identity)) is None:
-            known = _ANNOTATIONS if signature is not None else {}
-            parameters = {f"argument{n}": known.get(each, Any) for n, each in enumerate(classes, 1)}
+        identity = service, name, version, unique_id, classes, signature is None, returns, oneway
+        if (operation := caller._options.operations.get(identity)) is None:
+            annotations = [Any if signature is None else narrowed(Any, each) for each in classes]
+            parameters = {f"argument{n}": each for n, each in enumerate(annotations, 1)}
             python = Signature([Parameter(each, Parameter.POSITIONAL_ONLY) for each in parameters])
-            method = Method(name.strip(), classes, parameters, returns, python_signature=python)
-            key = key_of(service, version, unique_id)
-            operation = operations[identity] = ServiceOperation(key, method, caller._options.format)
+            result = Any if returns is None else returns
+            method = Method(name.strip(), classes, parameters, result, MethodOptions(oneway=oneway), python)
+            operation = _new_operation(caller, identity, key_of(service, version, unique_id), method)
         return RemoteMethod(caller, operation)(*arguments)
 
 
@@ -141,7 +141,7 @@ class AsyncServiceCaller(AsyncCaller, _ServiceCaller):
     ) -> Any:
         """Calls a method by name. Without `signature`, the Java classes follow the arguments' Python types.
 
-        The other keywords are `returns` (a type), `version`, `unique_id` and those of `with_options`.
+        The other keywords are `returns` (a type), `oneway`, `version`, `unique_id` and those of `with_options`.
         """
         return await self._call(service, method, *arguments, signature=signature, **options)
 

@@ -4,13 +4,15 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar, get_type_hints, overload
+from types import NoneType
+from typing import Any, TypeVar, cast, get_type_hints, overload
 
 from bolt import java
 from bolt.discovery import ServiceKey
 from bolt.dispatch.executor import Executor
 from bolt.errors import SerializationError
 from bolt.limits import require_positive
+from bolt.sofarpc.signatures import as_signature, narrowed
 
 ClassT = TypeVar("ClassT", bound=type)
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
@@ -26,6 +28,9 @@ class MethodOptions:
     executor: Executor | None = None
 
 
+_NO_OPTIONS = MethodOptions()
+
+
 @dataclass(frozen=True, eq=False)
 class Method:
     """One method as the wire knows it."""
@@ -35,7 +40,7 @@ class Method:
     parameters: dict[str, Any]
     """The annotation of each parameter, by name."""
     result: Any
-    options: MethodOptions = MethodOptions()
+    options: MethodOptions = _NO_OPTIONS
     python_signature: inspect.Signature = field(default_factory=inspect.Signature)
 
     def __str__(self) -> str:
@@ -85,7 +90,7 @@ def service(name: str | type | None = None, /, *, version: str = "1.0", unique_i
         raise ValueError(f"{name!r} is no interface name; give the version and unique id as keywords")
 
     def declare(cls: type) -> type:
-        key = ServiceKey((name or f"{cls.__module__}.{cls.__name__}").strip(), str(version), unique_id)
+        key = key_of(name or f"{cls.__module__}.{cls.__name__}", version, unique_id)
         declared = Service(cls, key, _public_functions(cls))
         for python_name, function in declared.functions.items():
             vars(function).setdefault("__bolt_owners__", []).append((declared, python_name))
@@ -131,8 +136,9 @@ def method(function: Any = None, /, *, signature: Sequence[str] | None = None, *
     return declare if function is None else declare(function)
 
 
-def options_of(function: Callable[..., Any]) -> MethodOptions:
-    return getattr(inspect.unwrap(function), "__bolt_method__", MethodOptions())
+def options_of(function: Any) -> MethodOptions:
+    options = getattr(inspect.unwrap(function), "__bolt_method__", None)
+    return options if isinstance(options, MethodOptions) else _NO_OPTIONS  # A mock has every attribute.
 
 
 def services_of(cls: type) -> list[Service]:
@@ -147,6 +153,8 @@ def services_of(cls: type) -> list[Service]:
 def service_of(interface: type) -> Service:
     if not isinstance(interface, type):
         raise TypeError(f"Expected a @bolt.service class, not {interface!r}; `call` takes a service's name")
+    if _is_service(interface):
+        return cast(Service, vars(interface)["__bolt_service__"])
     first, *others = services_of(interface)
     if others:
         raise TypeError(f"{interface.__qualname__} implements several services; name one of them")
@@ -158,9 +166,10 @@ def owner_of(function: Callable[..., Any], interface: type | None) -> tuple[Serv
     function = inspect.unwrap(getattr(function, "__func__", function))
     owners: list[tuple[Service, str]] = getattr(function, "__bolt_owners__", [])
     if interface is not None:
-        owners = [owner for owner in owners if owner[0] is service_of(interface)]
+        chosen, name = service_of(interface), getattr(function, "__name__", "")
+        owners = [(chosen, name)] if name in chosen.functions else []
     if not owners:
-        raise TypeError(f"{function!r} is no public method of a @bolt.service class")
+        raise TypeError(f"{function!r} is no public method of a @bolt.service class, as Orders.get would be")
     if len(owners) > 1:
         raise TypeError(f"Several services inherit {function.__qualname__}; choose one with interface=")
     return owners[0]
@@ -174,68 +183,54 @@ def key_of(
         service = ServiceKey(*service.strip().split(":", 2))
     key = service if isinstance(service, ServiceKey) else service_of(service).key
     if version is not None:
-        key = replace(key, version=str(version))
-    return key if unique_id is None else replace(key, unique_id=unique_id)
-
-
-_PRIMITIVE_LETTERS = dict(
-    zip(("boolean", "byte", "char", "short", "int", "long", "float", "double"), "ZBCSIJFD", strict=True)
-)
-_JAVA_LANG = {
-    "Boolean",
-    "Byte",
-    "Character",
-    "Short",
-    "Integer",
-    "Long",
-    "Float",
-    "Double",
-    "String",
-    "Object",
-}
-
-
-def as_signature(classes: Sequence[str]) -> tuple[str, ...]:
-    """Also takes classes as Java source spells them: `String`, `int[]`, `java.util.List<Long>`."""
-    if isinstance(classes, str):
-        raise TypeError(f"A signature is a list of Java classes, such as [{classes!r}]")
-    return tuple(map(_binary_name, classes))
-
-
-def _binary_name(source: str) -> str:
-    name = "".join(source.split())
-    name = name.partition("<")[0] + name.rpartition(">")[2] if "<" in name else name
-    if not name.endswith("[]"):
-        return f"java.lang.{name}" if name in _JAVA_LANG else name
-    element = _binary_name(name[:-2])
-    return "[" + (element if element.startswith("[") else _PRIMITIVE_LETTERS.get(element, f"L{element};"))
+        key = replace(key, version=str(version).strip())
+    return key if unique_id is None else replace(key, unique_id=str(unique_id).strip())
 
 
 def _is_service(cls: type) -> bool:
     return "__bolt_service__" in vars(cls)
 
 
+def _members(cls: type) -> dict[str, Any]:
+    return {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+
+
 def _public_functions(cls: type) -> dict[str, Callable[..., Any]]:
-    members = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
-    public = {name: inspect.unwrap(value) for name, value in members.items() if not name.startswith("_")}
+    public = {name: inspect.unwrap(value) for name, value in _members(cls).items() if not name.startswith("_")}
     return {name: function for name, function in public.items() if inspect.isfunction(function)}
 
 
+def _inherited_options(cls: type, name: str) -> MethodOptions:
+    """An override keeps the Java name and the options of the method that it overrides."""
+    declared = (options_of(vars(base).get(name)) for base in cls.__mro__)
+    return next((options for options in declared if options is not _NO_OPTIONS), _NO_OPTIONS)
+
+
 def _describe(cls: type, name: str, function: Callable[..., Any]) -> Method:
-    where, options = f"{cls.__qualname__}.{name}", options_of(function)
+    where, options = f"{cls.__qualname__}.{name}", _inherited_options(cls, name)
     is_static = isinstance(inspect.getattr_static(cls, name), staticmethod)
     parameters = list(inspect.signature(function).parameters.values())[0 if is_static else 1 :]
     if any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
         raise TypeError(f"{where} takes *args or **kwargs, but a remote method has a fixed signature")
+    nested = {name: value for name, value in _members(cls).items() if isinstance(value, type)}
     try:
-        hints = get_type_hints(function, include_extras=True)
-        annotations = {each.name: hints.get(each.name, Any) for each in parameters}
+        hints = get_type_hints(function, localns=nested, include_extras=True)
+        annotations = {each.name: _annotation_of(each, hints) for each in parameters}
         signature = options.signature or tuple(map(java.signature_for, annotations.values()))
     except (NameError, SerializationError) as error:
         raise TypeError(f"The annotations of {where} cannot be used: {error}") from error
     if len(signature) != len(parameters):
         raise TypeError(f"{where} has {len(parameters)} parameters, but a signature of {len(signature)}")
+    if options.signature:
+        annotations = dict(zip(annotations, map(narrowed, annotations.values(), signature), strict=True))
     result = hints.get("return", Any)
+    if options.oneway and result not in (Any, NoneType):
+        raise TypeError(f"{where} is one-way, so it cannot return {result!r}")
     return Method(
         options.name or name, signature, annotations, result, options, inspect.Signature(parameters)
     )
+
+
+def _annotation_of(parameter: inspect.Parameter, hints: dict[str, Any]) -> Any:
+    annotation = hints.get(parameter.name, Any)
+    return annotation | None if parameter.default is None and annotation is not Any else annotation

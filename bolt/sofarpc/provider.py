@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from functools import partial
 from math import ceil
 from typing import Any
@@ -16,7 +17,9 @@ from bolt.sofarpc._hessian_envelope import RequestReader
 from bolt.sofarpc._routes import MethodRoute, ServiceProcessor
 from bolt.sofarpc.declarations import Method, key_of, options_of, service_of, services_of
 
-_MOST_READERS = 4096  # A peer chooses the keys.
+# A peer chooses the keys.
+_MOST_READERS = 4096
+_LONGEST_KEY = 2048
 
 Reader = tuple[Codec, MethodRoute | None, int]
 
@@ -34,14 +37,16 @@ class Provider:
         if isinstance(instance, type):
             raise TypeError(f"Add an instance of the service, as in add({instance.__name__}())")
         added = {}
-        for service in [service_of(interface)] if interface else services_of(type(instance)):
+        for service in [service_of(interface)] if interface else services_of(instance.__class__):
             key = key_of(service.key, version, unique_id)
             if key in self.services:
                 raise ValueError(f"{key} is served already; give another version or unique_id")
+            if missing := [name for name in service.methods if not callable(getattr(instance, name, None))]:
+                raise TypeError(f"{type(instance).__qualname__} lacks {', '.join(missing)} of {key}")
             added[key] = [
                 self._route(getattr(instance, name), key, method) for name, method in service.methods.items()
             ]
-        self.services |= added
+        self.services = self.services | added  # The loop's thread may be going through the old one.
         self._processor.readers.clear()
 
     def _route(self, handler: Callable[..., Any], key: ServiceKey, method: Method) -> MethodRoute:
@@ -71,11 +76,14 @@ class Provider:
             signature = None if sent is None else list(filter(None, sent.split(",")))
             route, parameters = self._find(service or "", headers.get(wire.METHOD, ""), signature)
             reader = bodies.bare_arguments(list(parameters.values()), format), route, len(parameters)
-        if wire.SERVICE in headers:
+        if self._is_worth_keeping(kind, headers.get(wire.SERVICE, "")):
             if len(self._processor.readers) >= _MOST_READERS:
                 self._processor.readers.clear()
             self._processor.readers[kind] = reader
         return reader
+
+    def _is_worth_keeping(self, kind: tuple[Any, ...], service: str) -> bool:
+        return sum(len(each or b"") for each in kind[1:]) <= _LONGEST_KEY and key_of(service) in self.services
 
     def _open_envelope(
         self, service: str | None, header_is_bare: bool, envelope: dict[str, Any]
@@ -96,7 +104,7 @@ class Provider:
     ) -> tuple[MethodRoute, dict[str, Any]]:
         key = key_of(service)
         if key not in self.services:
-            others = [str(other) for other in self.services if other.interface == key.interface]
+            others = _most_alike(key.interface, [(other.interface, other) for other in self.services])
             raise _miss(f"{wire.NO_SERVICE}: No service {service}.", others)
         named = [route for route in self.services[key] if route.method.name == name]
         for route in named:
@@ -105,15 +113,18 @@ class Provider:
         count = len(signature or ())
         if len(named) == 1 and named[0].method.required <= count <= len(named[0].method.parameters):
             return named[0], dict(list(named[0].method.parameters.items())[:count])
-        alike = [
-            str(route.method) for route in self.services[key] if _folded(route.method.name) == _folded(name)
-        ]
+        alike = _most_alike(name, [(route.method.name, route.method) for route in self.services[key]])
         raise _miss(f"{wire.NO_METHOD}: No method {name}({', '.join(signature or ())}) in {service}.", alike)
 
 
 def _miss(text: str, alternatives: list[str]) -> NotFoundError:
     hint = f"{wire.HINT}it has {' and '.join(alternatives)}" if alternatives else ""
     return NotFoundError(text[:1000] + hint)
+
+
+def _most_alike(name: str, named: list[tuple[str, object]]) -> list[str]:
+    closest = get_close_matches(_folded(name[:200]), {_folded(other) for other, _ in named}, 1, 0.8)
+    return [str(each) for other, each in named if _folded(other) in closest]
 
 
 def _folded(name: str) -> str:
