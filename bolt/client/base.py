@@ -96,6 +96,8 @@ def _tls_context(setting: ssl.SSLContext | bool | None) -> ssl.SSLContext | None
         return ssl.create_default_context()
     if setting and not isinstance(setting, ssl.SSLContext):
         raise TypeError(f"ssl must be True or an ssl.SSLContext, not {setting!r}")
+    if setting and setting.protocol == ssl.PROTOCOL_TLS_SERVER:
+        raise ValueError("ssl is a server's context; make a client's with ssl.create_default_context()")
     return setting or None
 
 

@@ -1,12 +1,15 @@
 """Opens one connection, for either I/O driver."""
 
 import asyncio
+import errno
+import os
 import socket
 import ssl
 from typing import Any
 
 from bolt.address import Address
-from bolt.errors import ConnectError
+from bolt.discovery._waiting import in_thread
+from bolt.errors import BoltError, CallTimeoutError, ConnectError
 from bolt.transport._loop_link import LoopLink
 from bolt.transport._socket_link import SocketLink
 from bolt.transport._tls import Tls
@@ -36,12 +39,17 @@ class Dialer:
             adopt = self._adopt_for_threads if self._host.driver.threaded else self._adopt_for_loop
             try:
                 async with asyncio.timeout(handshake_timeout):
-                    return await adopt(sock, str(address), name)
+                    connection = await adopt(sock, str(address), name)
             except BaseException:
                 sock.close()
                 raise
+            if self._tls:
+                await _confirm_handshake(connection, handshake_timeout)
+            return connection
         except TimeoutError:
             raise ConnectError(f"no answer within {limit}") from None
+        except ConnectError:
+            raise
         except (OSError, ValueError) as error:
             raise ConnectError(describe_failure(error)) from error
 
@@ -51,7 +59,9 @@ class Dialer:
         if address.ip is not None:
             family = socket.AF_INET if address.ip.version == 4 else socket.AF_INET6
             return await self._connect_to(family, (address.host, address.port))
-        *others, last = await self._loop.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)
+        *others, last = await in_thread(
+            lambda: socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)
+        )
         for family, _, _, _, destination in others:
             try:
                 return await self._connect_to(family, destination)
@@ -65,7 +75,7 @@ class Dialer:
             sock.setblocking(False)
             if family != socket.AF_UNIX:
                 sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            await self._loop.sock_connect(sock, destination)
+            await self._establish(sock, destination)
             # Dialling a local port that no one listens on can, rarely, connect the socket to itself.
             if family != socket.AF_UNIX and sock.getsockname() == sock.getpeername():
                 raise ConnectionRefusedError("connection refused")
@@ -73,6 +83,21 @@ class Dialer:
             sock.close()
             raise
         return sock
+
+    async def _establish(self, sock: socket.socket, destination: Any) -> None:
+        # uvloop's sock_connect and getaddrinfo start libuv's threads. A forked child then crashes as it
+        # exits, in joining threads that did not come along.
+        code = sock.connect_ex(destination)
+        if code == errno.EINPROGRESS:
+            writable = asyncio.Event()
+            self._loop.add_writer(sock.fileno(), writable.set)
+            try:
+                await writable.wait()
+            finally:
+                self._loop.remove_writer(sock.fileno())
+            code = sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+        if code:
+            raise OSError(code, os.strerror(code))
 
     async def _adopt_for_loop(self, sock: socket.socket, peer: str, name: str) -> Connection:
         link = LoopLink(
@@ -96,6 +121,19 @@ class Dialer:
         await self._loop.sock_sendall(sock, outgoing.read())
         link = SocketLink(self._host.driver, sock, Tls(session, incoming, outgoing))
         return self._host.adopt(link, peer, session.getpeercert())
+
+
+async def _confirm_handshake(connection: Connection, timeout: float) -> None:
+    """Under TLS 1.3 a server judges the client's certificate after the client has finished its handshake."""
+    try:
+        await connection.ping(timeout=timeout)
+    except (CallTimeoutError, asyncio.CancelledError):
+        await connection.close(0)
+        raise
+    except BoltError as error:
+        raise ConnectError(
+            f"the peer refused the TLS session, so check the client certificate ({error.message})"
+        ) from None
 
 
 def _shake_hands(session: ssl.SSLObject) -> bool:

@@ -16,6 +16,9 @@ from bolt.serializers._codecs import FunctionCodec
 from bolt.sofarpc import wire
 from bolt.sofarpc._hessian_envelope import ResponseCodec
 
+_NO_ARGUMENTS = FunctionCodec(lambda _: b"", lambda _: ())
+_EMPTY_RESULT = FunctionCodec(lambda _: b"", lambda _: None)
+
 
 def has_envelope(format: Format) -> bool:
     return format.serializer & ~serializers.SNAPPY == serializers.HESSIAN
@@ -31,20 +34,29 @@ def compressing(codec: Codec, format: Format) -> Codec:
 def bare_arguments(annotations: list[Any], format: Format) -> Codec:
     """One argument travels as itself, and any other number as an array."""
     if len(annotations) == 1:
-        return format.codec(annotations[0])
+        return _bare_value(annotations[0], format)
     if not _carries_one_message(format):
         return format.codec(tuple.__class_getitem__(tuple(annotations)))
     if annotations:
         raise SerializationError(f"this serializer carries at most one argument, not {len(annotations)}")
-    return FunctionCodec(lambda _: b"", lambda _: ())
+    return _NO_ARGUMENTS
 
 
 def responses(result: Any, format: Format) -> Codec:
     if has_envelope(format):
         return compressing(ResponseCodec(result, format), format)
-    if result is NoneType and _carries_one_message(format):
-        return FunctionCodec(lambda _: b"", lambda _: None)
-    return format.codec(result)
+    if result is NoneType and format.serializer & ~serializers.SNAPPY == serializers.RAW:
+        return _EMPTY_RESULT
+    return _bare_value(result, format)
+
+
+def _bare_value(annotation: Any, format: Format) -> Codec:
+    codec = format.codec(annotation)
+    if format.serializer != serializers.PROTOBUF:
+        return codec
+    from bolt.sofarpc.protobuf import never_empty
+
+    return never_empty(codec, annotation)
 
 
 def failure_reply(failure: wire.Failure, format: Format) -> Reply:

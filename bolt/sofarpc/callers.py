@@ -141,7 +141,7 @@ class AsyncServiceCaller(AsyncCaller, _ServiceCaller):
     ) -> Any:
         """Calls a method by name. Without `signature`, the Java classes follow the arguments' Python types.
 
-        The other keywords are `returns` (a type), `oneway`, `version`, `unique_id` and those of `with_options`.
+        Other keywords: `returns` (a type), `oneway`, `version`, `unique_id` and those of `with_options`.
         """
         return await self._call(service, method, *arguments, signature=signature, **options)
 

@@ -196,7 +196,9 @@ def _members(cls: type) -> dict[str, Any]:
 
 
 def _public_functions(cls: type) -> dict[str, Callable[..., Any]]:
-    public = {name: inspect.unwrap(value) for name, value in _members(cls).items() if not name.startswith("_")}
+    public = {
+        name: inspect.unwrap(value) for name, value in _members(cls).items() if not name.startswith("_")
+    }
     return {name: function for name, function in public.items() if inspect.isfunction(function)}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
 from math import ceil
+from types import FunctionType, MethodType
 from typing import Any
 
 from bolt._body import Codec
@@ -50,9 +51,12 @@ class Provider:
         self._processor.readers.clear()
 
     def _route(self, handler: Callable[..., Any], key: ServiceKey, method: Method) -> MethodRoute:
-        executor = options_of(handler).executor or method.options.executor
+        inherited = None if inspect.iscoroutinefunction(handler) else method.options.executor
+        executor = options_of(handler).executor or inherited
         if executor is not None:
             self._router.executors.add(executor)
+        if type(handler) not in (FunctionType, MethodType):
+            handler = _as_function(handler)
         return MethodRoute(_positional(handler, method), key, method, executor, self._router.format)
 
     def parameters(self) -> dict[ServiceKey, dict[str, str]]:
@@ -140,6 +144,11 @@ def _flattened(properties: dict[Any, Any]) -> Iterator[tuple[str, str]]:
         elif isinstance(value, dict) and id(value) not in seen:
             seen.add(id(value))
             yield from ((f"{key}.{inner}", text) for inner, text in value.items() if isinstance(text, str))
+
+
+def _as_function(handler: Callable[..., Any]) -> Callable[..., Any]:
+    """A mock, for one, may look like an `async def` and be none. A coroutine that it returns is still run."""
+    return lambda *arguments, **keywords: handler(*arguments, **keywords)
 
 
 def _positional(handler: Callable[..., Any], method: Method) -> Callable[..., Any]:

@@ -11,7 +11,18 @@ from bolt import java
 _PRIMITIVE_LETTERS = dict(
     zip(("boolean", "byte", "char", "short", "int", "long", "float", "double"), "ZBCSIJFD", strict=True)
 )
-_JAVA_LANG = {"Boolean", "Byte", "Character", "Short", "Integer", "Long", "Float", "Double", "String", "Object"}
+_JAVA_LANG = {
+    "Boolean",
+    "Byte",
+    "Character",
+    "Short",
+    "Integer",
+    "Long",
+    "Float",
+    "Double",
+    "String",
+    "Object",
+}
 _JAVA_UTIL = {"Collection", "Date", "List", "Map", "Set", "UUID"}
 _PACKAGES = dict.fromkeys(_JAVA_LANG, "java.lang.") | dict.fromkeys(_JAVA_UTIL, "java.util.")
 

@@ -145,17 +145,18 @@ def interrupts_at_any_moment():
         if armed:
             raise KeyboardInterrupt
 
-    before = desk.peer()
+    before, futures = desk.peer(), []
     signal.signal(signal.SIGALRM, interrupt)
     for n in range(400):
         try:
             armed = True
             signal.setitimer(signal.ITIMER_REAL, (n + 1) * 2e-6)
             while True:
+                futures.append((n, desk.weigh.submit(bytes(n))))
                 assert desk.weigh(bytes(n * 1000)) == n * 1000
-                assert desk.weigh.submit(bytes(n)).result() == n
         except KeyboardInterrupt:
             armed = False
+    assert all(future.result(10) == n for n, future in futures)
     assert desk.peer() == before
 
 

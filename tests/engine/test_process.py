@@ -11,12 +11,11 @@ from subprocess import PIPE
 
 import pytest
 
+import bolt
 from tests.engine.programs import LARGE, Desk
 from tests.fault_proxy import FaultProxy
 from tests.services.support import server_of
 from tests.support import PATIENCE, HandServer, until
-
-import bolt
 
 
 class Program:
@@ -75,7 +74,10 @@ def on_one_loop(test):
 )
 @on_one_loop
 async def test_a_client_keeps_working(name, host):
-    async with server_of(Desk()) as server, running(name, server.address.replace("127.0.0.1", host)) as program:
+    async with (
+        server_of(Desk()) as server,
+        running(name, server.address.replace("127.0.0.1", host)) as program,
+    ):
         assert await program.end() == (0, "")
 
 
@@ -134,7 +136,10 @@ async def test_an_uncaught_ctrl_c_ends_the_process():
 
 @on_one_loop
 async def test_a_signal_handler_may_close_the_client():
-    async with server_of(desk := Desk()) as server, running("close_in_a_signal_handler", server.address) as program:
+    async with (
+        server_of(desk := Desk()) as server,
+        running("close_in_a_signal_handler", server.address) as program,
+    ):
         await desk.holding.wait()
         program.interrupt()
         assert await program.line() == "closed"
@@ -143,16 +148,21 @@ async def test_a_signal_handler_may_close_the_client():
 
 @on_one_loop
 async def test_ctrl_c_stops_a_server():
-    async with running("serve_until_interrupted", "127.0.0.1:1") as program:
-        async with bolt.AsyncClient(await program.line(), timeout=PATIENCE) as client:
-            await client.proxy(Desk).peer()
-            program.interrupt()
-            assert await program.end() == (0, "")
+    async with (
+        running("serve_until_interrupted", "127.0.0.1:1") as program,
+        bolt.AsyncClient(await program.line(), timeout=PATIENCE) as client,
+    ):
+        await client.proxy(Desk).peer()
+        program.interrupt()
+        assert await program.end() == (0, "")
 
 
 @on_one_loop
 async def test_an_unclosed_client_does_not_block_exit():
-    async with server_of(desk := Desk()) as server, running("end_with_work_outstanding", server.address) as program:
+    async with (
+        server_of(desk := Desk()) as server,
+        running("end_with_work_outstanding", server.address) as program,
+    ):
         await desk.holding.wait()
         await server.connections[0].oneway("sleep")
         assert await program.line() == "handling"
@@ -162,7 +172,10 @@ async def test_an_unclosed_client_does_not_block_exit():
 
 @on_one_loop
 async def test_an_unclosed_client_delivers_its_last_one_way_call():
-    async with server_of(desk := Desk()) as server, running("end_after_a_one_way_call", server.address) as program:
+    async with (
+        server_of(desk := Desk()) as server,
+        running("end_after_a_one_way_call", server.address) as program,
+    ):
         assert await program.end() == (0, "")
         await until(lambda: desk.sizes == [LARGE])
 

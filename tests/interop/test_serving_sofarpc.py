@@ -145,6 +145,7 @@ async def test_protobuf(jvm, style):
     async with consumer_of(jvm, ProtoShop(), style=style, **PROTOBUF) as shop:
         assert await call(shop, "echo", "张伟") == ("com.google.protobuf.StringValue", "张伟")
         assert await call(shop, "length", "abc") == ("com.google.protobuf.Int64Value", 3)
+        assert await call(shop, "length", "") == ("com.google.protobuf.Int64Value", 0)
         with pytest.raises(JavaError, match="no stock"):
             await call(shop, "fail", "no stock")
 

@@ -4,7 +4,9 @@ import asyncio
 from datetime import UTC, datetime
 
 import pytest
-from google.protobuf.wrappers_pb2 import Int64Value, StringValue
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.struct_pb2 import ListValue, Struct, Value
+from google.protobuf.wrappers_pb2 import DoubleValue, FloatValue, Int64Value, StringValue
 
 import bolt
 from bolt import java
@@ -60,7 +62,9 @@ class Messages:
 @both_clients
 @with_snappy
 async def test_protobuf(connect, compression):
-    async with client_of(Messages(), connect=connect, serializer="protobuf", compression=compression) as client:
+    async with client_of(
+        Messages(), connect=connect, serializer="protobuf", compression=compression
+    ) as client:
         messages = client.proxy(Messages)
         for size in 0, 5000:
             assert await messages.length(StringValue(value="a" * size)) == Int64Value(value=size)
@@ -73,6 +77,34 @@ async def test_protobuf(connect, compression):
             await messages.join(StringValue(), StringValue())
         with pytest.raises(bolt.NotFoundError, match="nothing"):
             await client.call(f"{__name__}.Messages", "nothing", StringValue())
+
+
+@pytest.mark.parametrize(
+    "kind", [StringValue, Int64Value, DoubleValue, FloatValue, Empty, ListValue, Struct, Value]
+)
+async def test_an_empty_protobuf_message_arrives_empty(kind):
+    @bolt.service
+    class Echo:
+        async def echo(self, message: kind) -> kind:
+            assert message.SerializeToString() == b""
+            return message
+
+    async with client_of(Echo(), serializer="protobuf") as client:
+        assert (await client.proxy(Echo).echo(kind())).SerializeToString() == b""
+
+
+async def test_raw_bytes():
+    @bolt.service
+    class Blobs:
+        async def put(self, data: bytes) -> None:
+            self.data = data
+
+        async def get(self) -> bytes:
+            return self.data
+
+    async with client_of(Blobs(), serializer="raw") as client:
+        assert await client.proxy(Blobs).put(b"\xff") is None
+        assert await client.proxy(Blobs).get() == b"\xff"
 
 
 @pytest.mark.parametrize("dialect", [3, 4])
@@ -105,7 +137,7 @@ async def test_a_differing_signature_is_accepted_if_the_values_fit(serializer):
         assert await client.call("services.Stock", "getLine", "a", returns=Line) == Line("a", 1)
         assert await client.call("services.Stock", "echo", 5, signature=["short"], returns=None) == 5
         for count in 2**40, "two", None:
-            with pytest.raises(bolt.SerializationError, match="expected|range") as raised:
+            with pytest.raises(bolt.SerializationError, match=r"expected|range") as raised:
                 await client.call("services.Stock", "getLine", "a", count)
             assert not raised.value.may_have_run
 
@@ -164,7 +196,9 @@ async def test_exceptions(connect, serializer, compression):
         assert error.may_have_run
         assert error.__cause__ is None
 
-        with pytest.raises(SoldOut if serializer == "hessian" else bolt.RemoteError, match="gone is sold out"):
+        with pytest.raises(
+            SoldOut if serializer == "hessian" else bolt.RemoteError, match="gone is sold out"
+        ):
             await client.proxy(Stock).reserve("gone")
 
 
@@ -279,7 +313,9 @@ async def test_the_server_calls_a_service_of_its_client(connect, serializer):
     @bolt.service
     class Hub:
         async def ask(self) -> Line:
-            return await bolt.context().connection.with_options(serializer=serializer).proxy(Stock).get_line("a")
+            return (
+                await bolt.context().connection.with_options(serializer=serializer).proxy(Stock).get_line("a")
+            )
 
         def ask_from_a_thread(self) -> str:
             return bolt.context().connection.blocking.proxy(Stock).name()

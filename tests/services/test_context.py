@@ -28,7 +28,9 @@ class Back:
 async def test_headers_and_baggage_travel_both_ways(connect, serializer):
     async with client_of(Back(), connect=connect, serializer=serializer, headers={"app": "shop"}) as client:
         answered = {}
-        view = client.with_options(headers={"tenant": "张伟"}, baggage={"a.b": "c&d"}, response_headers=answered)
+        view = client.with_options(
+            headers={"tenant": "张伟"}, baggage={"a.b": "c&d"}, response_headers=answered
+        )
         headers, baggage, _ = await view.proxy(Back).look()
         assert (headers["app"], headers["tenant"], baggage) == ("shop", "张伟", {"a.b": "c&d"})
         assert answered == {"served-by": "back", "rpc_resp_baggage.cost": "7 元"}

@@ -181,7 +181,10 @@ async def test_nothing_but_public_methods_is_reachable(serializer):
         (("services.Nothing", "name"), ["no service services.Nothing:1.0", "name()"]),
         (("services.Stock:2.0", "name"), ["services.Stock:2.0", "it has services.Stock:1.0"]),
         (("services.Stok", "name"), ["it has services.Stock:1.0"]),
-        (("services.Stock", "get_line", "a"), ["get_line(java.lang.String)", "getLine(java.lang.String, int)"]),
+        (
+            ("services.Stock", "get_line", "a"),
+            ["get_line(java.lang.String)", "getLine(java.lang.String, int)"],
+        ),
         (("services.Stock", "reserv", "a"), ["it has reserve(java.lang.String)"]),
         (("services.Stock", "name", 1), ["no method name(long) in services.Stock:1.0", "it has name()"]),
         (("services.Stock", "f", 1.5), ["f(double)", "it has f(int) and f(long) and"]),
@@ -198,7 +201,9 @@ async def test_a_miss_shows_what_was_sent_and_what_is_near(serializer, call, sho
 def test_annotations_give_the_java_signature():
     @bolt.service
     class Typed:
-        def take(self, a: int, b: int | None, c: java.Int, d: list[str], e: java.Array[Line], f: bytes, g): ...
+        def take(
+            self, a: int, b: int | None, c: java.Int, d: list[str], e: java.Array[Line], f: bytes, g
+        ): ...
 
     assert str(service_of(Typed).key) == f"{__name__}.Typed:1.0"
     assert str(service_of(Typed).methods["take"]) == (

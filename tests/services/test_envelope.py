@@ -32,7 +32,9 @@ async def test_properties_that_are_only_in_the_envelope_become_headers():
     async with server_of(Back()) as server, wire_to(server.address) as peer:
         for trip in "1", "2", "1":
             properties = {"app": "node", "rpc_req_baggage": {"trip": trip}}
-            reply = await ask(peer, envelope("look", requestProps=properties), {"service": "services.Back:1.0"})
+            reply = await ask(
+                peer, envelope("look", requestProps=properties), {"service": "services.Back:1.0"}
+            )
             headers, baggage, _ = hessian.loads(reply.body).appResponse
             assert (headers["app"], baggage) == ("node", {"trip": trip})
 
