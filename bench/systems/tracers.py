@@ -1,6 +1,10 @@
 """The tracers whose cost is measured, each made by a function of no arguments."""
 
+import logging
+import os
+
 import bolt
+from bolt.observe.access_log import AccessLog
 
 
 class Empty(bolt.Tracer):
@@ -20,4 +24,33 @@ class Empty(bolt.Tracer):
         pass
 
 
-TRACERS = {"empty tracer": Empty}
+def opentelemetry():
+    """The SDK records every span, and exports none."""
+    # Imported here, so that the rows without a tracer do not pay for the memory.
+    from opentelemetry.sdk.trace import TracerProvider
+
+    from bolt.observe.opentelemetry import OpenTelemetryTracer
+
+    return OpenTelemetryTracer(TracerProvider())
+
+
+def prometheus():
+    from bolt.observe.prometheus import PrometheusTracer
+
+    return PrometheusTracer()
+
+
+def access_log():
+    """Every line is formatted and written."""
+    logger = logging.Logger("access", logging.INFO)
+    logger.addHandler(logging.FileHandler(os.devnull))
+    return AccessLog(logger)
+
+
+TRACERS = {
+    "empty tracer": Empty,
+    "OpenTelemetry": opentelemetry,
+    "Prometheus": prometheus,
+    "access log": access_log,
+    "access log, off": AccessLog,
+}

@@ -1,0 +1,226 @@
+"""Prometheus metrics, for one process or for several workers."""
+
+import os
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from bolt._hooks import Rpc
+from bolt.client.base import BaseClient
+from bolt.log import printable
+from bolt.server.server import Server
+from bolt.stats import ClientStats, ServerStats
+from bolt.tracer import Tracer
+from bolt.transport.connection import Connection
+
+try:
+    from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, Metric, values
+    from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
+    from prometheus_client.registry import Collector
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("prometheus_client is missing: pip install 'bolt-rpc[prometheus]'") from error
+
+BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+
+_DIRECTORY = "PROMETHEUS_MULTIPROC_DIR"
+_OTHER = "_OTHER"
+_MOST_METHODS = 1000
+_SAMPLE_PERIOD = 1.0
+
+# A fork waits for it, or a sampler could leave prometheus_client's own lock held in the child.
+_lock = threading.RLock()
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+_by_registry: dict[CollectorRegistry, tuple["_Endpoints", "_Calls"]] = {}
+
+
+class PrometheusTracer(Tracer):
+    """Counts and times calls. All the tracers of one registry add to the same metrics."""
+
+    def __init__(self, registry: CollectorRegistry = REGISTRY, *, buckets: Sequence[float] = BUCKETS) -> None:
+        with _lock:
+            if registry not in _by_registry:
+                calls = _Calls(registry, buckets)
+                _by_registry[registry] = _Endpoints(registry), calls
+        self._endpoints, self._calls = _by_registry[registry]
+        if tuple(buckets) != self._calls.buckets:
+            raise ValueError(f"This registry's histogram already has the buckets {self._calls.buckets}")
+
+    def attach(self, endpoint: Server | BaseClient) -> None:
+        self._endpoints.watch(endpoint)
+
+    def start_rpc(self, rpc: Rpc) -> None:
+        self._calls[rpc.side, rpc.service, rpc.method].in_flight.inc()
+
+    def client_received(self, rpc: Rpc) -> None:
+        method = self._calls[rpc.side, rpc.service, rpc.method]
+        if rpc.will_retry:
+            self._calls.retries.labels(*method.labels[1:]).inc()
+        else:
+            method.in_flight.dec()
+            method.duration.observe(rpc.duration)
+            method[rpc.outcome].inc()
+
+    server_received = start_rpc
+    server_send = client_received
+
+
+def exposed_registry() -> CollectorRegistry:
+    """What to serve to Prometheus: the default registry, or in multiprocess mode the sum of all processes."""
+    if not _is_multiprocess():
+        return REGISTRY
+    registry = CollectorRegistry()
+    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    return registry
+
+
+class _Method(dict[str | None, Counter]):
+    """One method's series, looked up once. As a dict, its counters by outcome."""
+
+    def __init__(self, calls: "_Calls", *labels: str) -> None:
+        self.labels, self._ended = labels, calls.ended
+        self.in_flight, self.duration = calls.in_flight.labels(*labels), calls.duration.labels(*labels)
+
+    def __missing__(self, outcome: str | None) -> Counter:
+        return self.setdefault(outcome, self._ended.labels(*self.labels, outcome))
+
+
+class _Calls(dict[tuple[str, str | None, str | None], _Method]):
+    """The metrics that calls move, by side, service and method."""
+
+    def __init__(self, registry: CollectorRegistry, buckets: Sequence[float]) -> None:
+        self.buckets = tuple(buckets)
+        labels = ["side", "service", "method"]
+        self.duration = Histogram(
+            "bolt_call_duration_seconds", "How long calls took.", labels, registry=registry, buckets=buckets
+        )
+        self.ended = Counter("bolt_calls", "Calls that have ended.", [*labels, "outcome"], registry=registry)
+        self.retries = Counter("bolt_retries", "Attempts that were retried.", labels[1:], registry=registry)
+        self.in_flight = _gauge("bolt_calls_in_flight", "Calls that have not ended.", labels, registry)
+
+    def __missing__(self, key: tuple[str, str | None, str | None]) -> _Method:
+        side, service, method = key
+        with _lock:
+            # Only declared methods are served, but a gateway may call whatever its peer names.
+            if side == "client" and method is not None and len(self) >= _MOST_METHODS and key not in self:
+                return self[side, None, None]
+            labels = printable(service or ""), printable(method or _OTHER)
+            return self.setdefault(key, _Method(self, side, *labels))
+
+
+class _Endpoints(Collector):
+    """The metrics that come from `stats()`. A thread samples them, as no scrape reaches a worker."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        # With each endpoint, its counts as last sampled: turned away, or reconnects by address.
+        self._counted: WeakKeyDictionary[Server | BaseClient, dict[str, int]] = WeakKeyDictionary()
+        self._sampling_pid: int | None = None
+        registry.register(self)  # Ahead of the metrics, so that a scrape samples them before it reads them.
+        self._gauges = {
+            field: _gauge(f"bolt_{field}", meaning, ["endpoint"], registry)
+            for field, meaning in [
+                ("connections", "Open connections."),
+                ("executor_running", "Handlers that are running on a thread."),
+                ("executor_queued", "Requests that are waiting for a thread."),
+            ]
+        }
+        self._reconnects = Counter("bolt_reconnects", "Connections made after a failure.", registry=registry)
+        self._turned_away = Counter(
+            "bolt_connections_turned_away", "Connections that a server refused.", registry=registry
+        )
+
+    def watch(self, endpoint: Server | BaseClient) -> None:
+        with _lock:
+            self._counted[endpoint] = {}
+        # The thread starts only where there is something to see, and so not in a supervisor.
+        if isinstance(endpoint, Server):
+            endpoint.on_start(partial(self._on_server_start, os.getpid()))
+        else:
+            endpoint.on_connect(self._on_client_connect)
+
+    def describe(self) -> Iterable[Metric]:
+        return ()
+
+    def collect(self) -> Iterable[Metric]:
+        self._sample()
+        return ()
+
+    def _on_server_start(self, creator_pid: int) -> None:
+        if os.getpid() != creator_pid and not _is_multiprocess():
+            raise RuntimeError(
+                f"Each worker would count alone: set {_DIRECTORY} to an empty directory before Python starts"
+            )
+        self._start_sampling()
+
+    async def _on_client_connect(self, _: Connection) -> None:
+        self._start_sampling()
+
+    def _start_sampling(self) -> None:
+        with _lock:
+            if self._sampling_pid != os.getpid():
+                threading.Thread(target=self._keep_sampling, name="bolt-metrics", daemon=True).start()
+                self._sampling_pid = os.getpid()
+
+    def _keep_sampling(self) -> None:
+        while True:
+            if _is_multiprocess():
+                _forget_dead_processes()
+            with _lock:
+                if not self._sample():
+                    self._sampling_pid = None
+                    return
+            time.sleep(_SAMPLE_PERIOD)
+
+    def _sample(self) -> bool:
+        """Says whether there was any endpoint left."""
+        with _lock:
+            seen = [(endpoint.stats(), counted) for endpoint, counted in self._counted.items()]
+            for label, kind in ("client", ClientStats), ("server", ServerStats):
+                for field, gauge in self._gauges.items():
+                    total = sum(getattr(stats, field) for stats, _ in seen if isinstance(stats, kind))
+                    gauge.labels(label).set(total)
+            for stats, counted in seen:
+                if isinstance(stats, ServerStats):
+                    _advance(self._turned_away, counted, {"": stats.connections_turned_away})
+                else:
+                    reconnects = {name: address.reconnects for name, address in stats.addresses.items()}
+                    _advance(self._reconnects, counted, reconnects)
+        return bool(seen)
+
+
+def _gauge(name: str, meaning: str, labels: list[str], registry: CollectorRegistry) -> Gauge:
+    return Gauge(name, meaning, labels, registry=registry, multiprocess_mode="livesum")
+
+
+def _advance(counter: Counter, counted: dict[str, int], counts: dict[str, int]) -> None:
+    for key, count in counts.items():
+        before = counted.get(key, 0)
+        counter.inc(count - before if count >= before else count)  # It fell, so it began again from 0.
+    counted.clear()
+    counted.update(counts)
+
+
+def _is_multiprocess() -> bool:
+    # Decided when prometheus_client was imported, whatever the environment says by now.
+    return values.ValueClass is not values.MutexValue
+
+
+def _forget_dead_processes() -> None:
+    """Drops their gauges and keeps their counters. A killed worker cannot do that for itself."""
+    for file in Path(os.environ[_DIRECTORY]).glob("gauge_live*_*.db"):
+        pid = file.stem.rpartition("_")[2]
+        if pid.isdecimal() and not _is_alive(int(pid)):
+            with suppress(FileNotFoundError):  # Another worker was first.
+                mark_process_dead(pid)  # type: ignore[no-untyped-call]
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
