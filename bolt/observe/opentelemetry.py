@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from bolt._hooks import Rpc
-from bolt.address import parse_address
+from bolt.address import Address, parse_address
 from bolt.errors import SerializationError
 from bolt.log import printable
 from bolt.observe import sofatracer
@@ -118,7 +118,7 @@ def _describe(service: str | None, method: str | None) -> tuple[str, _Attributes
 
 @lru_cache(4096)
 def _network_peer(peer: str) -> _Attributes:
-    address = parse_address(peer)
+    address = _address_of(peer)
     if address.path:
         return {"network.peer.address": address.path}
     return {"network.peer.address": address.host, "network.peer.port": address.port} if address.ip else {}
@@ -126,9 +126,14 @@ def _network_peer(peer: str) -> _Attributes:
 
 @lru_cache(4096)
 def _callee(peer: str) -> _Attributes:
-    address = parse_address(peer)
+    address = _address_of(peer)
     port = {} if address.path else {"server.port": address.port}
     return {"server.address": address.path or address.host, **port, **_network_peer(peer)}
+
+
+def _address_of(peer: str) -> Address:
+    # A path is taken whole, as it may hold what would read as parameters.
+    return Address(path=peer.removeprefix("unix:")) if peer.startswith("unix:/") else parse_address(peer)
 
 
 def _error_type(rpc: Rpc) -> str:

@@ -78,13 +78,19 @@ def read(headers: Mapping[str, str]) -> SofaContext | None:
     if not (_ID.fullmatch(trace_id) and _ID.fullmatch(span_id)):
         return None
     baggage = "".join([f"{key}={value}&" for key, value in pairs.items() if key not in _OWN_KEYS])
-    return SofaContext(trace_id, span_id, not sample or sample.lower() == "true", baggage)
+    return SofaContext(trace_id, span_id, not sample or sample.lower() == "true", _shortened(baggage))
 
 
 def _pairs(text: str) -> dict[str, str]:
-    if len(text) > _LONGEST_CONTEXT:
-        text = text[:_LONGEST_CONTEXT].rpartition("&")[0]
-    return {parts[0]: parts[1] for pair in text.split("&") if len(parts := pair.split("=")) == 2}
+    pairs = _shortened(text).split("&")
+    return {parts[0]: parts[1] for pair in pairs if len(parts := pair.split("=")) == 2}
+
+
+def _shortened(text: str) -> str:
+    """As many whole pairs as fit."""
+    if len(data := text.encode()) <= _LONGEST_CONTEXT:
+        return text
+    return data[: data.rfind(b"&", 0, _LONGEST_CONTEXT) + 1].decode()
 
 
 def _fnv1a(text: str) -> int:

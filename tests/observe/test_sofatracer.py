@@ -85,6 +85,14 @@ def test_baggage_cannot_replace_the_ids_or_grow_without_bound():
     assert context.header() == "tcid=1f&spid=0&pspid=&sample=true&k=v&"
 
 
+def test_both_kinds_of_baggage_share_one_limit():
+    baggage = "".join(f"{number}=茶&" for number in range(2000))
+    parts = {"sofaTraceId": "1f", "sysPenAttrs": baggage, "sofaPenAttrs": baggage}
+    context = sofatracer.read({f"rpc_trace_context.{key}": value for key, value in parts.items()})
+    assert 8000 < len(context.baggage.encode()) <= 8192
+    assert context.baggage.endswith("=茶&")
+
+
 def test_ids_become_the_numbers_that_sofatracer_reports_to_zipkin():
     context = sofatracer.SofaContext("1fT", "a", True)
     assert context.trace_number == 0x1F
