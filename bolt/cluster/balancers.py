@@ -9,6 +9,7 @@ import math
 import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate, cycle, repeat, starmap
 from random import Random
@@ -193,6 +194,30 @@ class ConsistentHash:
         return pick
 
 
+class _Guarded:
+    """Makes whatever goes wrong in a user's balancer the error of a call."""
+
+    def __init__(self, balancer: Balancer) -> None:
+        self._balancer = balancer
+
+    def picker(self, members: Sequence[M]) -> Callable[[Keyed], M]:
+        balancer, known = self._balancer, set(map(id, members))
+        pick = None
+        with suppress(Exception):  # Each call then asks again, and so gets the error.
+            pick = balancer.picker(list(members))
+
+        def guarded(call: Keyed) -> M:
+            try:
+                member = (pick or balancer.picker(list(members)))(call)
+            except StopIteration as error:  # No future can carry this one.
+                raise RuntimeError(f"{balancer!r} raised StopIteration") from error
+            if id(member) not in known:
+                raise TypeError(f"{balancer!r} must pick one of its members, not {member!r}")
+            return member
+
+        return guarded
+
+
 _BY_NAME: dict[str, Callable[[], Balancer]] = {
     "random": WeightedRandom,
     "round_robin": RoundRobin,
@@ -214,4 +239,4 @@ def balancer_for(balancer: str | Balancer) -> Balancer:
         raise TypeError(
             f"A balancer must be one of {names} or an instance with a picker method, not {balancer!r}"
         )
-    return balancer
+    return _Guarded(balancer)

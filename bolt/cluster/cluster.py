@@ -10,11 +10,11 @@ from random import random
 
 from bolt._connection import Channel
 from bolt._driver import Driver
-from bolt.address import Address
+from bolt.address import Address, parse_addresses
 from bolt.calls._call import Call, Target
 from bolt.cluster.balancers import Balancer
 from bolt.cluster.failover import History, Remedy, RetryBudget, remedy_for
-from bolt.cluster.pool import Pool, Pools, State
+from bolt.cluster.pool import Pool, Pools, State, take_all
 from bolt.discovery import Discovery, ServiceKey
 from bolt.errors import BoltError, CallTimeoutError, ConnectError, ServerBusyError
 from bolt.log import log
@@ -139,8 +139,7 @@ class Cluster(Target):
     def should_retry(self, call: Call, error: BoltError) -> bool:
         remedy = remedy_for(error, call.idempotent)
         member = self._members.get(call.peer or "")
-        unanswered = isinstance(error, CallTimeoutError) and error.may_have_run
-        if member and (unanswered or (isinstance(error, ServerBusyError) and remedy is not Remedy.MOVE)):
+        if member and isinstance(error, CallTimeoutError | ServerBusyError) and remedy is not Remedy.MOVE:
             member.pool.strike()
         if remedy is Remedy.NONE or self._closed or call.remaining <= 0:
             return False
@@ -164,8 +163,9 @@ class Cluster(Target):
             await self._next_change()
             if self._lookup_error is not None:
                 raise copy(self._lookup_error)
-        started = time.monotonic()
-        while pools := [pool for pool in self._wanted_pools() if not self._has_settled(pool, started)]:
+        pools = self._wanted_pools()
+        last_straw = {pool: pool.setbacks + DIAL_ATTEMPTS for pool in pools}
+        while pools := [pool for pool in pools if pool.has_room and pool.setbacks < last_straw[pool]]:
             for pool in pools:
                 pool.hurry()
             await self._next_change()
@@ -174,11 +174,6 @@ class Cluster(Target):
 
     def _wanted_pools(self) -> list[Pool]:
         return [member.pool for member in self._members.values() if member.weight]
-
-    def _has_settled(self, pool: Pool, since: float) -> bool:
-        return len(pool.channels) == pool.size or (
-            pool.failed_dials >= DIAL_ATTEMPTS and pool.last_failure >= since
-        )
 
     async def _next_change(self) -> None:
         self._changed.clear()
@@ -203,7 +198,7 @@ class Cluster(Target):
             try:
                 async with aclosing(self._discovery.watch(self._service)) as lists:
                     async for addresses in lists:
-                        self._update(addresses)
+                        self._update(parse_addresses(addresses))
                 return
             except Exception as cause:
                 self._note_failed_lookup(cause)
@@ -213,13 +208,13 @@ class Cluster(Target):
                 return
 
     def _note_failed_lookup(self, cause: Exception) -> None:
-        if self._listed:
+        if self._listed and self._lookup_error is None:
             log.warning("Discovery failed, so the last addresses stay in use: %r", cause)
         error = cause if isinstance(cause, ConnectError) else ConnectError(f"discovery failed: {cause!r}")
         self._lookup_error = error
         self._changed.set()
-        while self._awaiting_list:
-            self._awaiting_list.popitem(last=False)[0].fail(copy(error))
+        for call in take_all(self._awaiting_list):
+            call.fail(copy(error))
 
     def _update(self, addresses: Sequence[Address]) -> None:
         before, members = self._members, {}
@@ -232,8 +227,8 @@ class Cluster(Target):
         self._refresh()
         for name in before.keys() - members.keys():
             self._pools.leave(before[name].pool, self._refresh)
-        while self._awaiting_list:
-            self._awaiting_list.popitem(last=False)[0].place()
+        for call in take_all(self._awaiting_list):
+            call.place()
 
     def _refresh(self) -> None:
         """Brings the snapshots up to date with the pools and the clock."""

@@ -22,6 +22,7 @@ Dial = Callable[[Address], Awaitable[Connection]]
 FIRST_BACKOFF = 1.0
 LONGEST_BACKOFF = 8.0
 _URGENT_SPACING = 0.25  # Between dials that callers wait for, however many they are.
+_GREETING_TIME = 1.0
 _STRIKES = 5
 _STRIKE_SPAN = 0.5  # One burst of refusals is no reason to set an address aside.
 _PROBE_POLL = 0.02
@@ -64,7 +65,9 @@ class Pool:
         self.watchers: set[Callable[[], None]] = set()
         self.failed_dials = 0
         """In a row."""
-        self.last_dial = self.last_failure = 0.0
+        self.setbacks = 0
+        """All the dials that have failed and the connections that were lost."""
+        self.last_dial = 0.0
         self.last_error: BoltError | None = None
         self.reconnects = 0
         self._dial = dial
@@ -84,6 +87,10 @@ class Pool:
         for channel in self.channels:
             count += channel.in_flight
         return count
+
+    @property
+    def has_room(self) -> bool:
+        return self.state is not State.CLOSED and len(self.channels) < self.size
 
     def stats(self) -> AddressStats:
         error = None if self.last_error is None else str(self.last_error)
@@ -125,25 +132,33 @@ class Pool:
             watcher()
 
     def _release_waiting(self) -> None:
-        while self._waiting:
-            self._waiting.popitem(last=False)[0].place()
+        for call in take_all(self._waiting):
+            call.place()
 
     # Dialling
 
     async def _keep_filled(self) -> None:
         while True:
-            self.last_dial = monotonic()
-            try:
-                self._add(await self._dial(self.address))
-            except ConnectError as error:
-                self._note_failure(error)
-            self._urgent = False
-            self._release_waiting()
-            if self.failed_dials or len(self.channels) == self.size:
-                while len(self.channels) == self.size:
-                    self._wake.clear()
-                    await self._wake.wait()
-                await self._back_off()
+            setbacks = self.setbacks
+            while self.setbacks == setbacks:
+                await (self._open_one() if self.has_room else self._woken())
+            await self._back_off()
+
+    async def _woken(self) -> None:
+        self._wake.clear()
+        await self._wake.wait()
+
+    async def _open_one(self) -> None:
+        self.last_dial = monotonic()
+        try:
+            connection = await self._dial(self.address)
+            if self.state is State.DOWN and not self._urgent:
+                await _require_answer(connection)
+            self._add(connection)
+        except ConnectError as error:
+            self._note_failure(error)
+        self._urgent = False
+        self._release_waiting()
 
     async def _back_off(self) -> None:
         jitter = random.uniform(0.75, 1.25)
@@ -151,8 +166,7 @@ class Pool:
         with suppress(TimeoutError):
             async with asyncio.timeout(min(FIRST_BACKOFF * 2**doublings, LONGEST_BACKOFF) * jitter):
                 while not self._urgent:
-                    self._wake.clear()
-                    await self._wake.wait()
+                    await self._woken()
         spacing = min(_URGENT_SPACING, 0.05 * 2**doublings) * jitter
         await asyncio.sleep(self.last_dial + spacing - monotonic())
 
@@ -162,7 +176,7 @@ class Pool:
         connection._watchers.append(self._on_change)
         self.channels += (connection._channel,)
         self.reconnects += self.last_error is not None
-        self.failed_dials = 0
+        self.failed_dials = self._strikes = 0
         if len(self.channels) == self.size:
             self.last_error = None
         self._enter(State.READY if len(self.channels) == 1 else self.state)
@@ -171,14 +185,17 @@ class Pool:
         if not self.failed_dials:
             log.info("Cannot connect to %s: %s", self.address, error)
         self.failed_dials += 1
-        self.last_error, self.last_failure = error, monotonic()
-        self._enter(self.state if self.channels else State.DOWN)
+        self._note_setback(error)
 
     def _on_change(self, connection: Connection) -> None:
         if self.state is State.CLOSED or connection._channel not in self.channels:
             return
         self.channels = tuple(channel for channel in self.channels if channel is not connection._channel)
-        self.last_error = connection.close_reason or ConnectError("the peer is shutting down")
+        self._note_setback(connection.close_reason or ConnectError("the peer is shutting down"))
+
+    def _note_setback(self, error: BoltError) -> None:
+        self.setbacks += 1
+        self.last_error = error
         self._wake.set()
         if not self.channels and self._probing is not None:
             self._probing.cancel()
@@ -220,6 +237,25 @@ class Pool:
             await asyncio.sleep(_PROBE_POLL)
         self._probe = None
         self._enter(State.READY)
+
+
+def take_all(queue: OrderedDict[Call, None]) -> list[Call]:
+    """Empties the queue first, as its calls may join it again, and their threads may take them out."""
+    calls = list(queue)
+    queue.clear()
+    return calls
+
+
+async def _require_answer(connection: Connection) -> None:
+    """A frozen server, or a proxy with nothing behind it, accepts connections too."""
+    try:
+        await connection.ping(timeout=_GREETING_TIME)
+    except BoltError as error:
+        connection._retire()
+        raise ConnectError(f"the first heartbeat got no answer: {error.message}") from None
+    except asyncio.CancelledError:
+        connection._retire()
+        raise
 
 
 class Pools:

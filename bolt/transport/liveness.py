@@ -7,7 +7,7 @@ from bolt.errors import BoltError, ConnectionLostError, ProtocolError
 from bolt.limits import Limits, require_positive
 
 _MISSES = 3
-_SIGN_OF_LIFE = 10.0
+_SIGN_OF_LIFE = 0.5  # The peer's heartbeat is unknown here, and may be quick.
 
 
 @dataclass(frozen=True, slots=True)

@@ -219,7 +219,8 @@ def test_keys_go_where_sofarpc_sends_them(jvm, kind):
 
 def test_balancer_for():
     own = SimpleNamespace(picker=lambda members: lambda call: members[0])
-    assert balancer_for(own) is own
+    members = servers(1, 2)
+    assert picks(balancer_for(own), members, range(2)) == [members[0]] * 2
     assert type(balancer_for(" Round-Robin ")) is RoundRobin
     with pytest.raises(ValueError, match=r"'fastest'.*'least_loaded'"):
         balancer_for("fastest")
