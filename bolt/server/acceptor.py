@@ -7,7 +7,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from bolt._connection import Link
+from bolt._connection import Channel, Link
 from bolt.address import Address
 from bolt.failures import DRAINING
 from bolt.log import log
@@ -33,6 +33,7 @@ class Acceptor:
         self._limits = host.setup.liveness.limits
         self._opening: set[asyncio.Task[None]] = set()
         self._draining = False
+        listener.listen()
         self._watch()
 
     def _watch(self) -> None:
@@ -43,8 +44,10 @@ class Acceptor:
         """One at a time, so that the workers which share the socket share its connections."""
         try:
             sock, source = self._listener.socket.accept()
-        except (BlockingIOError, ConnectionAbortedError):
+        except BlockingIOError:
             return False
+        except ConnectionAbortedError:
+            return True
         except OSError as error:
             log.error("Cannot accept a connection on %s: %s", self._listener.address, error)
             self._loop.remove_reader(self._listener.socket.fileno())
@@ -95,6 +98,11 @@ class Acceptor:
         connection._channel.refusal = reason
         self.host.driver.later(_LINGER, lambda: self.host.driver.spawn(connection.close(_LINGER)))
 
+    async def wait_for_clients_to_leave(self, timeout: float) -> None:
+        deadline = monotonic() + timeout
+        while self.host.connections and monotonic() < deadline:
+            await asyncio.sleep(_POLL)
+
     async def drain(self, timeout: float) -> None:
         """Stops accepting, finishes the requests that it has taken, and closes."""
         deadline = monotonic() + timeout
@@ -110,17 +118,24 @@ class Acceptor:
                 async with asyncio.timeout(timeout):
                     await self._until_quiet()
         finally:
+            for opening in self._opening:
+                opening.cancel()
             await self.host.close(min(_LINGER, max(0.0, deadline - monotonic())))
 
     async def _until_quiet(self) -> None:
-        # Our clients close when their calls are done. Java's stay, and a request of theirs may be on its way.
-        host, started = self.host, monotonic()
-        while host.dispatcher.active or (
-            (host.connections or self._opening)
-            and monotonic() - max([started, *(each._channel.last_read for each in host.connections)])
-            < _LINGER
-        ):
+        # Our clients close when their calls are done. Java's stay and go on calling, and only the close
+        # sends them elsewhere. So requests that are refused do not prolong the wait.
+        host, busy_at = self.host, monotonic()
+        while host.dispatcher.active or host.connections or self._opening:
+            if host.dispatcher.active or any(_is_mid_frame(each._channel) for each in host.connections):
+                busy_at = monotonic()
+            elif monotonic() - busy_at > _LINGER:
+                return
             await asyncio.sleep(_POLL)
+
+
+def _is_mid_frame(channel: Channel) -> bool:
+    return bool(channel.partial_since or channel.link.unsent() or not channel.reading)
 
 
 def _give_notice(connection: Connection) -> None:

@@ -3,10 +3,12 @@
 import asyncio
 import inspect
 import signal
+import socket
 import ssl
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack, closing, suppress
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import uvloop
@@ -23,6 +25,7 @@ from bolt.log import log
 from bolt.serializers import HESSIAN
 from bolt.server.acceptor import Acceptor
 from bolt.server.listening import Listener
+from bolt.server.stopping import StopSwitch
 from bolt.server.workers import supervise
 from bolt.stats import ServerStats
 from bolt.tracer import Interceptor, Tracer, hooks_for
@@ -69,9 +72,9 @@ class Server(Endpoint):
         self._tls = _server_context(ssl)
         self._registry = None if registry is None else registry_for(registry)
         self._advertise = advertise
-        if drain_delay is None:
-            drain_delay = _REGISTRY_DRAIN_DELAY if registry else 0.0
-        if min(drain_delay, drain_timeout) < 0:
+        if advertise and registry is None:
+            raise ValueError("advertise is the address to publish, so it needs a registry")
+        if min(drain_delay or 0, drain_timeout) < 0:
             raise ValueError("drain_delay and drain_timeout cannot be negative")
         self._drain_delay, self._drain_timeout = drain_delay, drain_timeout
         self._on_start: list[Callable[[], Any]] = []
@@ -80,14 +83,14 @@ class Server(Endpoint):
         self._acceptor: Acceptor | None = None
         self._running: AsyncExitStack | None = None
         self._closing: asyncio.Task[None] | None = None
-        self._stop_requested: asyncio.Event | None = None
+        self._stop_switch = StopSwitch()
         self._attach_tracers()
 
     @property
     def address(self) -> str:
         """Where clients can reach it. If the port is 0, asking takes a free one, which then stays."""
         if not self._address.path and self._address.port == 0:
-            self._listen()
+            self._bind()
         return str(self._address)
 
     @property
@@ -114,6 +117,7 @@ class Server(Endpoint):
         return hook
 
     async def start(self) -> None:
+        """Runs the start hooks, begins to accept connections, and joins the registry."""
         await self._start(publish=True)
 
     async def close(self) -> None:
@@ -122,6 +126,8 @@ class Server(Endpoint):
             self._closing, self._running = asyncio.create_task(self._running.aclose()), None
         if self._closing is not None:
             await asyncio.shield(self._closing)
+        elif self._listener is not None:
+            self._listener.close()  # It never started, but `address` has taken a port.
 
     async def __aenter__(self) -> Self:
         await self.start()
@@ -133,59 +139,71 @@ class Server(Endpoint):
     def run(self, *, workers: int = 1) -> None:
         """Serves on uvloop until SIGTERM, SIGINT or `stop()`, and drains. A second signal cuts that short."""
         require_count("workers", workers)
-        if workers == 1:
-            return uvloop.run(self._serve(None))
-        listener = self._listen()
-        try:
-            supervise(
-                workers,
-                lambda ready: uvloop.run(self._serve(ready)),
-                stop_timeout=self._drain_delay + self._drain_timeout + _TIME_FOR_HOOKS,
-                while_serving=(lambda: in_background(self._published(), "bolt-registry"))
-                if self._registry
-                else None,
-                listeners=[listener.socket],
-            )
-        finally:
-            listener.close()
+        with self._stop_switch.watched() as stop_request:
+            if workers == 1:
+                uvloop.run(self._serve_alone(stop_request))
+            else:
+                self._supervise(workers, stop_request)
 
     def stop(self) -> None:
-        """Makes `run()` drain and return. Any thread may call it, and so may a handler."""
-        if self._acceptor is not None and self._stop_requested is not None:
-            self._acceptor.host.driver.post(self._stop_requested.set)
+        """Makes `run()` drain and return, with all its workers. Any thread or handler may call it."""
+        self._stop_switch.press()
 
-    async def _serve(self, tell_supervisor: Callable[[], None] | None) -> None:
-        stop = self._stop_requested = asyncio.Event()
-        serving = asyncio.current_task()
+    async def _serve_alone(self, stop_request: socket.socket) -> None:
+        loop, stop, serving = asyncio.get_running_loop(), asyncio.Event(), asyncio.current_task()
         assert serving is not None
-        loop = asyncio.get_running_loop()
-        if tell_supervisor:
-            # SIGINT and a second SIGTERM may be sent to the whole group, and are the supervisor's to act on.
-            loop.add_signal_handler(signal.SIGTERM, stop.set)
-        elif threading.current_thread() is threading.main_thread():
-            for number in signal.SIGTERM, signal.SIGINT:
-                loop.add_signal_handler(number, lambda: stop.set() if self._running else serving.cancel())
+        first_signal = iter([stop.set])  # Any later one cancels.
+
+        def take_signals() -> None:
+            if threading.current_thread() is threading.main_thread():
+                for number in signal.SIGTERM, signal.SIGINT:
+                    loop.add_signal_handler(number, lambda: next(first_signal, serving.cancel)())
+
         with suppress(asyncio.CancelledError):
-            await self._start(publish=tell_supervisor is None)
-            if tell_supervisor:
-                tell_supervisor()
+            await self._start(publish=True, after_hooks=take_signals)
+            loop.add_reader(stop_request.fileno(), stop.set)
             await stop.wait()
+            loop.remove_reader(stop_request.fileno())
             await self.close()
 
-    def _listen(self) -> Listener:
+    def _supervise(self, workers: int, stop_request: socket.socket) -> None:
+        with closing(self._bind()) as listener:
+            supervise(
+                workers,
+                lambda ready: uvloop.run(self._serve_as_worker(ready)),
+                stop_timeout=(self._drain_delay or 0) + self._drain_timeout + _TIME_FOR_HOOKS,
+                while_serving=self._published_in_background if self._registry else None,
+                listeners=[listener.socket],
+                stop_request=stop_request,
+            )
+
+    async def _serve_as_worker(self, tell_supervisor: Callable[[], None]) -> None:
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
+        # SIGINT and a second SIGTERM may be sent to the whole group, and are the supervisor's to act on.
+        take_signal = partial(loop.add_signal_handler, signal.SIGTERM, stop.set)
+        await self._start(publish=False, after_hooks=take_signal)
+        tell_supervisor()
+        await stop.wait()
+        await self.close()
+
+    def _bind(self) -> Listener:
         if self._listener is None or self._listener.socket.fileno() < 0:
             self._listener = Listener(self._address)
             self._address = self._listener.address
         return self._listener
 
-    async def _start(self, *, publish: bool) -> None:
+    async def _start(self, *, publish: bool, after_hooks: Callable[[], None] = lambda: None) -> None:
+        """Signals are taken over `after_hooks`, as a hook that holds up the loop would leave them unheard."""
         if self._running is not None:
             raise RuntimeError("The server is running already")
         async with AsyncExitStack() as stack:
-            stack.callback(self._listen().close)
-            await _run_hooks(self._on_start)
-            stack.push_async_callback(_run_hooks, self._on_stop)
-            acceptor = Acceptor(Host(self._setup, asyncio.get_running_loop()), self._listen(), self._tls)
+            listener = stack.enter_context(closing(self._bind()))
+            for hook in self._on_start:
+                await _run_hook(hook)
+            after_hooks()
+            for hook in reversed(self._on_stop):
+                stack.push_async_callback(_run_hook, hook)
+            acceptor = Acceptor(Host(self._setup, asyncio.get_running_loop()), listener, self._tls)
             self._acceptor = acceptor
             stack.push_async_callback(self._drain, acceptor)
             if publish and self._registry:
@@ -196,25 +214,35 @@ class Server(Endpoint):
     async def _drain(self, acceptor: Acceptor) -> None:
         timeout = 0.0
         try:
-            if self._drain_delay and acceptor.host.connections:
+            if self._drain_delay:
                 await asyncio.sleep(self._drain_delay)
+            elif self._registry and self._drain_delay is None:
+                await acceptor.wait_for_clients_to_leave(_REGISTRY_DRAIN_DELAY)
             timeout = self._drain_timeout
         finally:
             await acceptor.drain(timeout)
 
     def _published(self) -> AbstractAsyncContextManager[None]:
         assert self._registry is not None
+        if not (services := self._setup.provider.parameters()):
+            raise ValueError(
+                "A registry lists services, and this server has none; add them before it runs, not in a hook"
+            )
         address = reachable_address(self._address, self._advertise, self._registry)
-        return self._registry.publish(address, self._setup.provider.parameters())
+        return self._registry.publish(address, services)
+
+    def _published_in_background(self) -> AbstractContextManager[None]:
+        return in_background(self._published(), "bolt-registry")
 
 
 def _server_context(setting: ssl.SSLContext | None) -> ssl.SSLContext | None:
     if setting is not None and not isinstance(setting, ssl.SSLContext):
         raise TypeError(f"A server's ssl must be an ssl.SSLContext with its certificate, not {setting!r}")
+    if setting is not None and setting.protocol == ssl.PROTOCOL_TLS_CLIENT:
+        raise ValueError("ssl is a client's context; make a server's for ssl.Purpose.CLIENT_AUTH")
     return setting
 
 
-async def _run_hooks(hooks: list[Callable[[], Any]]) -> None:
-    for hook in hooks:
-        if inspect.isawaitable(result := hook()):
-            await result
+async def _run_hook(hook: Callable[[], Any]) -> None:
+    if inspect.isawaitable(result := hook()):
+        await result

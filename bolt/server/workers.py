@@ -35,6 +35,7 @@ def supervise(
     stop_timeout: float,
     while_serving: Callable[[], AbstractContextManager[object]] | None = None,
     listeners: Sequence[socket.socket] = (),
+    stop_request: socket.socket | None = None,
 ) -> None:
     """Keeps `count` forked workers running until SIGTERM or SIGINT. A second signal kills them at once.
 
@@ -49,6 +50,7 @@ def supervise(
             gets a process of its own, so it may start threads, and no worker's death interrupts it.
         listeners: The sockets that workers inherit. The supervisor closes its copies before it stops the
             workers, or they would go on taking connections that nobody accepts.
+        stop_request: Stops the server by becoming readable. That does not count as a signal.
 
     Raises:
         BoltError: A worker or `while_serving` failed while the server was starting.
@@ -57,7 +59,7 @@ def supervise(
         raise ValueError(f"The number of workers must be at least 1, not {count!r}")
     workers = [_Child(f"Worker {number}", serve) for number in range(1, count + 1)]
     publishers = [_Child("The publisher", partial(_hold, while_serving))] if while_serving else []
-    with _Family([*workers, *publishers], stop_timeout) as family:
+    with _Family([*workers, *publishers], stop_timeout, stop_request) as family:
         if family.start(workers) and family.start(publishers):
             _log.info("All %d workers are serving", count)
             family.keep_running()
@@ -99,12 +101,15 @@ class _Child:
 class _Family(ExitStack):
     """The supervisor's side: one thread that sleeps until a signal, a report or a deadline."""
 
-    def __init__(self, children: Sequence[_Child], stop_timeout: float) -> None:
+    def __init__(
+        self, children: Sequence[_Child], stop_timeout: float, stop_request: socket.socket | None
+    ) -> None:
         super().__init__()
         self.start_failure = ""
         self._children = children
         self._stop_timeout = stop_timeout
         self._stop_signals = 0
+        self._stop_request, self._stop_requested = stop_request, False
         with ExitStack() as stack:
             self._signals, self._signal_writer = map(stack.enter_context, socket.socketpair())
             self._reports, self._reporter = map(
@@ -149,7 +154,7 @@ class _Family(ExitStack):
 
     @property
     def _must_stop(self) -> bool:
-        return bool(self._stop_signals or self.start_failure)
+        return bool(self._stop_signals or self._stop_requested or self.start_failure)
 
     def _step(self) -> None:
         restarts = [child.restart_at for child in self._children if child.restart_at]
@@ -178,7 +183,13 @@ class _Family(ExitStack):
         poller = select.poll()
         poller.register(self._signals, select.POLLIN)
         poller.register(self._reports, select.POLLIN)
-        poller.poll(None if deadline is None else 1000 * min(max(deadline - time.monotonic(), 0), 3600))
+        request = None if self._stop_requested else self._stop_request
+        if request:
+            poller.register(request, select.POLLIN)
+        wait = None if deadline is None else 1000 * min(max(deadline - time.monotonic(), 0), 3600)
+        readable = dict(poller.poll(wait))
+        if request and request.fileno() in readable:
+            self._stop_requested = True
         for signums in _received(self._signals):
             self._stop_signals += sum(signum in _STOP_SIGNALS for signum in signums)
         living = {child.pid: child for child in self._children if child.pid}
