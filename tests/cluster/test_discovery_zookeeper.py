@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import threading
-import uuid
 from contextlib import aclosing
 from urllib.parse import quote_plus
 
@@ -18,11 +17,6 @@ from bolt.errors import ConnectError
 
 ORDERS = ServiceKey("com.shop.Orders")
 FIRST, SECOND = Address("127.0.0.1", 1), Address("127.0.0.1", 2)
-
-
-@pytest.fixture
-def root():
-    return f"/{uuid.uuid4()}"
 
 
 @pytest.fixture
