@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 MIB = 1024 * 1024
 JAVA_HEADER_LIMIT = 32767
+_DEEPEST = 2000  # Values are read and written by recursion, on the C stack.
 _LARGEST_COUNT = 2**60  # The compiled code adds and doubles these in 64 bits.
 
 
@@ -46,6 +47,8 @@ class Limits:
             raise ValueError(
                 f"max_header_size cannot exceed {JAVA_HEADER_LIMIT}, the most that a frame holds"
             )
+        if self.max_depth > _DEEPEST:
+            raise ValueError(f"max_depth cannot exceed {_DEEPEST}, or a peer could overflow the stack")
 
 
 def require_positive(name: str, value: float) -> None:
