@@ -16,8 +16,8 @@ from tests.soak.harness import MIB, child, gauges
 from tests.soak.server import LIMITS, Depot, Parcel
 
 ROUNDS, WARM_UP_ROUNDS = 10, 2
-TASKS, THREADS = 256, 8
-BLOCKING_SHARE = 0.03
+TASKS, THREADS = 512, 8
+BLOCKING_SHARE = 0.02
 TIMEOUT, LATEST = 1.0, 3.0
 DRIFT = {
     "resident bytes": 8 * MIB,
@@ -35,8 +35,8 @@ class Lane:
         self.client, self._depot = client, client.proxy(Depot)
         client.handler("java.lang.String")(self._echo)
         weights = {
-            self.plain: 797, self.threaded: 100, self.service: 40, self.oneway: 30, self.submit: 20,
-            self.call_back: 5, self.fail: 5, self.large: 1, self.hasty: 1, self.cancel: 1,
+            self.plain: 903, self.threaded: 40, self.service: 20, self.oneway: 20, self.submit: 10,
+            self.call_back: 2, self.fail: 2, self.large: 1, self.hasty: 1, self.cancel: 1,
         }  # fmt: skip
         ways = [way for way, weight in weights.items() for _ in range(weight)]
         self.ways = [ways[index * 387 % len(ways)] for index in range(len(ways))]
