@@ -62,14 +62,15 @@ def bench(
         raise ValueError("give --concurrency or --rate, not both")
     if not duration:
         raise ValueError("--duration must be above 0")
+    if target is None:
+        if flags.uses_tls or flags.dialect not in (3, 4):
+            raise ValueError("the echo server takes no TLS, and dialect 3 or 4; give a TARGET")
+        if request != Request() or flags.serializer != "hessian":
+            request = replace(request, class_name=CLASS_NAME)
     if not request.words and request.message is None:
         request = replace(request, message=json.dumps("x" * (_MESSAGE_SIZE if size is None else size)))
     elif size is not None:
         raise ValueError("--size is for the default message, and goes without --message or a method")
-    if target is None:
-        if flags.uses_tls or flags.dialect not in (3, 4):
-            raise ValueError("the echo server takes no TLS, and dialect 3 or 4; give a TARGET")
-        request = replace(request, class_name=CLASS_NAME)
     concurrency = None if rate else concurrency or _CALLERS
     run: Load = (
         partial(load.at_concurrency, callers=concurrency)

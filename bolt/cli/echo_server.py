@@ -17,22 +17,26 @@ CLASS_NAME = "bolt.Echo"
 
 @contextmanager
 def echo_server(dialect: int) -> Iterator[str]:
-    """Gives its address. It ends when its standard input closes, so it cannot outlive this process."""
+    """Gives its address. Should this process be killed, it ends when its standard input closes."""
     command = [sys.executable, "-P", "-c", f"import {__name__} as echo; echo.run({dialect})"]
     # In a session of its own, it is spared the Ctrl-C that ends a load early.
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
     ) as process:
         assert process.stdout is not None
-        if not (address := process.stdout.readline().strip()):
-            raise ConnectError("the echo server did not start")
-        yield address
+        try:
+            if not (address := process.stdout.readline().strip()):
+                raise ConnectError("the echo server did not start")
+            yield address
+        finally:
+            process.terminate()
 
 
 def run(dialect: int) -> None:
     server = Server("127.0.0.1:0", dialect=dialect, drain_timeout=0)
 
     @server.handler(CLASS_NAME)
+    @server.handler("java.lang.String")
     async def echo(message: Any) -> Any:
         return message
 

@@ -20,14 +20,14 @@ from bolt.java._declarations import conversions, naming_of
 from bolt.java._mismatch import Mismatch, in_field, in_item, public_error, unexpected
 from bolt.java._names import array_type
 from bolt.java._records import BY_CONSTRUCTOR, assemble, missing_members, record_of
-from bolt.java._scalars import INTEGER_BITS
 from bolt.java._shapes import ANY, Form, Shape, literal_check, member_for
 from bolt.serializers._json_forms import compile_shape
 from bolt.serializers._json_scalars import scalar_converters
 
-_INTEGER = re.compile(r"-?[0-9]+")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_EXPONENTS = range(-1000, 1000)  # 1e999999999 is short to type, and slow to make an int of.
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
-_ARRAY_DIMENSIONS = 32
+_NUMPY_DIMENSIONS = 32
 
 
 class Argument:
@@ -68,6 +68,8 @@ class Argument:
 def _parse(source: str | bytes) -> Any:
     try:
         return json.loads(source, parse_float=Decimal, object_pairs_hook=_object)
+    except ArithmeticError:
+        raise ValueError("a number's exponent is too large") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
@@ -121,7 +123,8 @@ def _convert(document: Any, shape: Shape) -> Any:
             return ParseDict(_as_it_stands(document), shape.cls())
         case Form.ENUM if isinstance(document, dict):
             document = document.get("name")
-    return compile_shape(shape)[0].load(_as_it_stands(document), _ARRAY_DIMENSIONS)
+    # What is left reads as the JSON serializer reads it: an enum, or a numpy array.
+    return compile_shape(shape)[0].load(_as_it_stands(document), _NUMPY_DIMENSIONS)
 
 
 def _untagged(document: dict[str, Any], declared: Shape) -> tuple[Any, Shape]:
@@ -150,18 +153,23 @@ def _float(number: Any) -> float:
     return converted
 
 
+def _number(document: Any, cls: type) -> Any:
+    """JavaScript writes a long as text, and so does a map's key. A spreadsheet writes 2 as 2.0."""
+    if isinstance(document, str) and _NUMBER.fullmatch(document):
+        document = Decimal(document)
+    if not isinstance(document, Decimal):
+        return document
+    is_whole = document == document.to_integral_value() and document.as_tuple().exponent in _EXPONENTS
+    return int(document) if is_whole and issubclass(cls, int) else _float(document)
+
+
 def _scalar(document: Any, shape: Shape) -> Any:
     if issubclass(shape.cls, float) and str(document) in (*_NOT_FINITE, "nan", "inf", "-inf"):
         return shape.cls(document)
-    if isinstance(document, Decimal) and shape.cls is not Decimal:
+    if shape.cls is not bool and issubclass(shape.cls, int | float):
+        document = _number(document, shape.cls)
+    elif isinstance(document, Decimal) and shape.cls is not Decimal:
         document = _float(document)
-    # JavaScript writes a long as text, and so does a map's key.
-    if (
-        shape.cls in (*INTEGER_BITS, java.BigInteger)
-        and isinstance(document, str)
-        and _INTEGER.fullmatch(document)
-    ):
-        document = int(Decimal(document))
     value = scalar_converters(shape)[1](document)
     if isinstance(value, datetime) and (zone := re.search(r"\[(.+)\]$", str(document))):
         from zoneinfo import ZoneInfo

@@ -11,14 +11,17 @@ from types import ModuleType
 
 def load_module(name: str) -> ModuleType:
     """By its dotted name, seen from the working directory, or by its file."""
-    folder = Path.cwd()
+    folder, file = Path.cwd(), None
     if name.endswith(".py"):
         file = Path(name).resolve(strict=True)
         folder, name = file.parent, file.stem
     if str(folder) not in sys.path[:1]:
         sys.path.insert(0, str(folder))
     with users_code(f"cannot import {name}"):
-        return importlib.import_module(name)
+        module = importlib.import_module(name)
+    if file and Path(getattr(module, "__file__", None) or "").resolve() != file:
+        raise ValueError(f"cannot import {file}: another module is called {name}, so rename it")
+    return module
 
 
 @contextmanager

@@ -106,9 +106,9 @@ def _message(
         name = types[0].name
     if name is None and value is None:
         raise ValueError("null has no class to route by; give --class-name")
-    name = name or java.class_name_of(value)
-    ways = (partial(way, value, class_name=name) for way in (client.invoke, client.submit, client.oneway))
-    return Sender(name, *ways)
+    routing = {"class_name": name} if name else {}  # Calls without keywords are quicker.
+    ways: list[Any] = [client.invoke, client.submit, client.oneway]
+    return Sender(name or java.class_name_of(value), *(partial(way, value, **routing) for way in ways))
 
 
 def _serializer(client: AsyncClient) -> int:

@@ -1,4 +1,9 @@
 import json
+import os
+import pty
+import signal
+import subprocess
+import sys
 import time
 
 import psutil
@@ -19,6 +24,21 @@ def test_loads_a_server_of_its_own(cli):
     assert (outcome.code, outcome.err) == (0, "")
     assert all(word in outcome.out for word in ("128 in flight", "calls/s", " 0 failed", "p99.9", "up to"))
     assert psutil.Process().children() == children
+
+
+def test_shows_progress_on_a_terminal_and_reports_after_ctrl_c(server):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "bolt", "bench", server.address, "-r50", "-d60", "--warmup=0", "--json"]
+    with (
+        open(ours, "rb", 0) as terminal,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs) as process,
+    ):
+        os.close(theirs)
+        progress = terminal.read(1000)
+        process.send_signal(signal.SIGINT)
+        result = json.load(process.stdout)
+    assert progress.startswith(b"\rmeasuring: ")
+    assert (process.returncode, result["interrupted"]) == (130, True)
 
 
 def test_every_call_is_counted_once(cli, server):

@@ -38,6 +38,7 @@ first_address = server.address
 def folder(tmp_path, monkeypatch):
     (tmp_path / "greeter.py").write_text(APP)
     (tmp_path / "broken.py").write_text("import bolt\n1 / 0\n")
+    (tmp_path / "json.py").touch()
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -78,6 +79,7 @@ def test_serves_a_server_on_another_address(cli, folder):
         (["greeter"], "write MODULE:ATTRIBUTE"),
         (["absent:server"], "No module named 'absent'$"),
         (["absent.py:server"], "No such file"),
+        (["json.py:server"], "another module is called json"),
         (["broken:server"], r"ZeroDivisionError.*broken.py, line 2"),
         (["greeter:sever"], "no attribute 'sever'"),
         (["greeter:first_address"], "neither a bolt.Server nor"),
