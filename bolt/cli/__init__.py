@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from bolt.cli import bench, call, decode, introspect, ping, serve
+from bolt.cli import bench, call, decode, introspect, ping, serve, stubs
 from bolt.cli.request import TakesNegativeNumbers
 from bolt.cli.terminal import EXIT_CODES, exit_code, report
 
@@ -23,6 +23,7 @@ app.command("list")(introspect.list_services)
 app.command()(introspect.stats)
 app.command(cls=TakesNegativeNumbers)(bench.bench)
 app.command()(decode.decode)
+app.command()(stubs.stubs)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

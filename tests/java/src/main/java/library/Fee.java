@@ -1,0 +1,9 @@
+package library;
+
+import java.io.Serializable;
+
+public interface Fee extends Serializable {
+    class Flat implements Fee {
+        int cents;
+    }
+}
