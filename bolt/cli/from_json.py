@@ -37,7 +37,7 @@ class Argument:
         self._name = name
         self._word: str | None = None
         self._problem: str | None = None
-        if text.startswith("@"):
+        if text.startswith("@") and text != "@":
             source = sys.stdin.buffer.read() if text == "@-" else Path(text[1:]).expanduser().read_bytes()
             try:
                 self._document = _parse(source)

@@ -9,7 +9,7 @@ from uuid import UUID
 from bolt import java
 from bolt.java._declarations import declared_class
 from bolt.java._shapes import ANY, Form, Shape, shape_of
-from bolt.sofarpc.declarations import as_signature
+from bolt.sofarpc.signatures import as_signature
 
 _PRIMITIVES: list[Any] = [bool, java.Byte, java.Char, java.Short, java.Int, int, java.Float, float]
 _CLASSES: list[Any] = [
@@ -33,10 +33,14 @@ _ANNOTATIONS: dict[str, Any] = {
     **{java.signature_for(each | None): each | None for each in _PRIMITIVES + _CLASSES},
     "java.time.OffsetTime": time | None,
     "java.util.GregorianCalendar": java.Calendar | None,
+    "java.lang.CharSequence": str | None,
+    **dict.fromkeys(("java.lang.Number", "java.lang.Comparable", "java.io.Serializable"), Any),
 }
-_FULL_NAMES = {name.rpartition(".")[2]: name for name in _ANNOTATIONS}
+_FULL_NAMES = {name.rpartition(".")[2]: name for name in (*_ANNOTATIONS, "java.util.Collection")}
 _PRIMITIVE_ARRAYS = {as_signature([f"{name}[]"])[0]: name for name in map(java.signature_for, _PRIMITIVES)}
-_CONTAINER = re.compile(r"java\.util\.[\w.]*?(?:(List|Collection|Queue|Deque)|(Set)|(Map))")
+_CONTAINER = re.compile(
+    r"java\.(?:util|lang)\.[\w.]*?(?:(List|Collection|Iterable|Queue|Deque|Vector)|(Set)|(Map|Hashtable))"
+)
 _TYPE = re.compile(r"([\w$.]+)(?:<(.*)>)?")
 
 

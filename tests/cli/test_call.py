@@ -70,6 +70,8 @@ def tagged(name, value):
         (["2024-02-29", "-s", "java.time.LocalDate"], date(2024, 2, 29)),
         (["9007199254740993.0", "-s", "long"], 2**53 + 1),
         (['{"0.5": "9.99"}', "-s", "Map<Double, Double>"], {0.5: 9.99}),
+        (["abc", "-s", "java.io.Serializable"], "abc"),
+        (["[1]", "-s", "Collection<Long>"], [1]),
         (["AQI=", "-s", "byte[]"], b"\x01\x02"),
         (['{"1": ["a"]}', "-s", "Map<Long, ? extends Set<String>>"], {1: {"a"}}),
         (["[[1]]", "-s", "[[I"], java.TypedList([[1]])),
