@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from tests.stubs.support import peer_classes, write_jar
+
 PATIENT = "--timeout", "20"
 
 
@@ -13,6 +15,13 @@ PATIENT = "--timeout", "20"
 def call(cli, java_provider):
     address = java_provider.address()
     return lambda *arguments: cli("call", address, *arguments, *PATIENT)
+
+
+@pytest.fixture
+def call_afresh(java_provider):
+    """In a process of its own, which has declared no class."""
+    command = [sys.executable, "-m", "bolt", "call", java_provider.address(), *PATIENT]
+    return lambda *arguments, stdin=None: subprocess.check_output([*command, *arguments], input=stdin)
 
 
 def test_signatures(call):
@@ -23,23 +32,26 @@ def test_signatures(call):
     assert "no method getOrder(long)" in call("demo.Shop", "getOrder", "1").complaint(1)
 
 
-def test_a_result_goes_back_with_no_python_classes(java_provider):
-    def call(*arguments, stdin=None):  # In a process of its own, which has declared no class.
-        command = [sys.executable, "-m", "bolt", "call", java_provider.address(), *PATIENT, *arguments]
-        return subprocess.check_output(command, input=stdin)
-
-    order = call("demo.Shop", "getOrder", "2", "-s", "int")
+def test_a_result_goes_back_with_no_python_classes(call_afresh):
+    order = call_afresh("demo.Shop", "getOrder", "2", "-s", "int")
     shipped = json.loads(order) | {"status": {"@class": "demo.Status", "name": "SHIPPED"}}
-    assert json.loads(call("demo.Shop", "ship", "@-", stdin=order)) == shipped
+    assert json.loads(call_afresh("demo.Shop", "ship", "@-", stdin=order)) == shipped
     assert (shipped["id"], shipped["total"]["@value"]) == (2**53 + 1, "1234.50")
     types = "List<demo.Item>, Map<Long, demo.Item>"
-    assert call("demo.Shop", "count", '[{"quantity": 2}]', '{"7": {"quantity": 3}}', "-s", types) == b"5\n"
+    assert (
+        call_afresh("demo.Shop", "count", '[{"quantity": 2}]', '{"7": {"quantity": 3}}', "-s", types)
+        == b"5\n"
+    )
 
 
-def test_stubs(call):
-    order = call("demo.Shop", "get_order", "1", "--stubs", "tests.interop.shops", "--plain").json
-    shipped = call("demo.Shop", "ship", json.dumps(order), "--stubs", "tests.interop.shops", "--plain").json
-    assert shipped == order | {"status": "SHIPPED"}
+def test_stubs_from_a_jar(cli, call_afresh, tmp_path):
+    jar, module = write_jar(tmp_path / "api.jar", peer_classes("demo")), tmp_path / "shop_api.py"
+    assert cli("stubs", jar, "demo.Shop", "--output", module).code == 0
+    stubs = "--stubs", module, "--plain"
+    order = call_afresh("demo.Shop", "getOrder", "1", *stubs)
+    shipped = call_afresh("demo.Shop", "ship", "@-", *stubs, stdin=order)
+    assert json.loads(shipped) == json.loads(order) | {"status": "SHIPPED"}
+    assert call_afresh("demo.Shop", "count", '[{"quantity": 2}]', '{"7": {}}', *stubs) == b"2\n"
 
 
 def test_json(call):
