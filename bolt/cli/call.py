@@ -38,11 +38,11 @@ def call(
     headers: dict[str, str] = {}
     details: dict[str, Any] = {"headers": headers}
 
-    async def send() -> Any:
+    async def send() -> tuple[Any, Any]:
         async with AsyncClient(target, **flags.settings()) as client:
             sender = request.sender(client.with_options(retries=retries, response_headers=headers))
             try:
-                return await (sender.oneway() if oneway else sender.call())
+                return await (sender.oneway() if oneway else sender.call()), sender.returns
             except Exception as error:
                 if isinstance(error, BoltError):
                     details["exception"] = error.__cause__ if isinstance(error, RemoteError) else None
@@ -56,6 +56,6 @@ def call(
                 if verbose:
                     print_json(to_json(details), err=True)
 
-    result = uvloop.run(send())
+    result, annotation = uvloop.run(send())
     if not oneway:
-        print_json(to_json(result, plain=plain))
+        print_json(to_json(result, annotation, plain=plain))

@@ -15,12 +15,12 @@ from typing import Any
 
 from bolt import java
 from bolt.cli.java_types import parse_type
-from bolt.cli.to_json import CLASS, REFERENCE, RESERVED, VALUE
+from bolt.cli.to_json import CLASS, ENTRIES, REFERENCE, RESERVED, VALUE
 from bolt.java._declarations import conversions, naming_of
 from bolt.java._mismatch import Mismatch, in_field, in_item, public_error, unexpected
 from bolt.java._names import array_type
 from bolt.java._records import BY_CONSTRUCTOR, assemble, missing_members, record_of
-from bolt.java._shapes import ANY, Form, Shape, literal_check, member_for
+from bolt.java._shapes import ANY, Form, Shape, literal_check, member_for, shape_of
 from bolt.serializers._json_forms import compile_shape
 from bolt.serializers._json_scalars import scalar_converters
 
@@ -28,6 +28,8 @@ _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _EXPONENTS = range(-1000, 1000)  # 1e999999999 is short to type, and slow to make an int of.
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 _NUMPY_DIMENSIONS = 32
+_OPEN = Form.ANY, Form.UNION, Form.OBJECT
+_TYPED: dict[type, Any] = {list: java.TypedList, set: java.TypedSet, dict: java.TypedMap}
 
 
 class Argument:
@@ -90,6 +92,8 @@ def _convert(document: Any, shape: Shape) -> Any:
     if shape.form is Form.OPTIONAL:
         shape = shape.args[0]
     if isinstance(document, dict):
+        if shape.form in _OPEN and (container := _named_container(document)) is not None:
+            return container
         document, shape = _untagged(document, shape)
     match shape.form:
         case Form.ANY if isinstance(document, list):
@@ -127,6 +131,19 @@ def _convert(document: Any, shape: Shape) -> Any:
     return compile_shape(shape)[0].load(_as_it_stands(document), _NUMPY_DIMENSIONS)
 
 
+def _named_container(document: dict[str, Any]) -> Any:
+    """A list, set or map that must keep its Java class, such as a LinkedList for a field that is a Queue."""
+    name, content = document.get(CLASS), document.get(VALUE, document.get(ENTRIES))
+    if len(document) != 2 or not isinstance(name, str) or not isinstance(content, list | dict):
+        return None
+    _, shape = _untagged(document, ANY)
+    if shape.form is Form.OBJECT:  # A class of the peer's own; on the wire, a set is a list too.
+        shape = shape_of(dict if ENTRIES in document or isinstance(content, dict) else list)
+    if not (typed := _TYPED.get(shape.cls)):
+        return None
+    return typed(_convert(content, shape), parse_type(name).name)
+
+
 def _untagged(document: dict[str, Any], declared: Shape) -> tuple[Any, Shape]:
     """An object's content, and its shape once "@class" is taken into account."""
     if REFERENCE in document:
@@ -136,15 +153,16 @@ def _untagged(document: dict[str, Any], declared: Shape) -> tuple[Any, Shape]:
     if not isinstance(name := document[CLASS], str):
         raise unexpected(f"a Java class as {CLASS}", name)
     content = {key: each for key, each in document.items() if key != CLASS}
-    if VALUE in content and len(content) > 1:
-        raise Mismatch(f"an object with {VALUE} has no other fields")
+    if content.keys() & {VALUE, ENTRIES} and len(content) > 1:
+        raise Mismatch(f"an object with {VALUE} or {ENTRIES} has no other fields")
     named = parse_type(name).shape
     named = named.args[0] if named.form is Form.OPTIONAL else named
     if declared.form in (Form.RECORD, Form.ENUM) and not issubclass(named.cls, declared.cls):
         raise Mismatch(f"expected {naming_of(declared.cls).class_name} or a declared subclass, got {name}")
     is_subclass = declared.form is Form.RECORD and named.cls is not declared.cls
-    is_open = declared.form in (Form.ANY, Form.UNION, Form.OBJECT)
-    return content.get(VALUE, content), named if is_open or is_subclass else declared
+    return content.get(
+        VALUE, content.get(ENTRIES, content)
+    ), named if declared.form in _OPEN or is_subclass else declared
 
 
 def _float(number: Any) -> float:

@@ -47,6 +47,7 @@ class Sender(NamedTuple):
     call: Callable[[], Awaitable[Any]]
     submit: Callable[[], Any]
     oneway: Callable[[], Awaitable[None]]
+    returns: Any
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,8 @@ class Request:
         else:
             key, (method, values) = key_of(service), _undeclared(client, name, arguments, types)
         remote: Any = RemoteMethod(client, ServiceOperation(key, method, client._options.format))
-        ways = (partial(way, *values) for way in (remote, remote.submit, remote.oneway))
-        return Sender(f"{key}/{method}", *ways)
+        call, submit, oneway = (partial(way, *values) for way in (remote, remote.submit, remote.oneway))
+        return Sender(f"{key}/{method}", call, submit, oneway, method.result)
 
 
 def _message(
@@ -108,7 +109,8 @@ def _message(
         raise ValueError("null has no class to route by; give --class-name")
     routing = {"class_name": name} if name else {}  # Calls without keywords are quicker.
     ways: list[Any] = [client.invoke, client.submit, client.oneway]
-    return Sender(name or java.class_name_of(value), *(partial(way, value, **routing) for way in ways))
+    call, submit, oneway = (partial(way, value, **routing) for way in ways)
+    return Sender(name or java.class_name_of(value), call, submit, oneway, Any)
 
 
 def _serializer(client: AsyncClient) -> int:

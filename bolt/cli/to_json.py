@@ -8,16 +8,17 @@ from collections import deque
 from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from bolt import java
 from bolt.java._declarations import conversions, naming_of
-from bolt.java._records import record_of, undeclared_of
-from bolt.java._shapes import Form, exception_name, shape_of, shape_of_instances
+from bolt.java._records import Member, record_of, undeclared_of
+from bolt.java._shapes import ANY, Form, Shape, exception_name, shape_of, shape_of_instances
 from bolt.serializers._json_scalars import scalar_converters
 
-CLASS, VALUE, REFERENCE = "@class", "@value", "@ref"
-RESERVED = re.compile(r"@+(class|value|ref)")
+CLASS, VALUE, ENTRIES, REFERENCE = "@class", "@value", "@entries", "@ref"
+RESERVED = re.compile(r"@+(class|value|entries|ref)")
 """A real key of this form gets one more @."""
 
 # A small message can share its parts so that copying them all would never end.
@@ -25,19 +26,21 @@ _MOST_COPIED = 10_000_000
 _SIZE_OF_A_VALUE = 10
 
 
-def to_json(value: Any, *, plain: bool = False) -> Any:
+def to_json(value: Any, annotation: Any = Any, *, plain: bool = False) -> Any:
     """`plain` leaves the classes out."""
-    return _Writer(plain).write(value, "$")
+    return _Writer(plain).write(value, "$", shape_of(annotation))
 
 
 class _Writer:
+    """It keeps to three Python frames for each level, so that the deepest value fits the stack."""
+
     def __init__(self, plain: bool) -> None:
         self._plain = plain
         self._size = self._copied = 0
         self._first_seen: dict[int, tuple[str, Any]] = {}  # Holds each value, so that its id stays its own.
         self._finished: dict[int, tuple[Any, int]] = {}
 
-    def write(self, value: Any, path: str) -> Any:
+    def write(self, value: Any, path: str, declared: Shape) -> Any:
         self._size += _SIZE_OF_A_VALUE + (len(value) if isinstance(value, str | bytes) else 0)
         if isinstance(value, java.Key):
             value = value.value
@@ -46,7 +49,7 @@ class _Writer:
         if id(value) in self._first_seen:
             return self._again(value)
         self._first_seen[id(value)], size_before = (path, value), self._size
-        document = self._convert(value, path)
+        document = self._convert(value, path, declared)
         self._finished[id(value)] = document, self._size - size_before
         return document
 
@@ -59,43 +62,76 @@ class _Writer:
                 return document
         return {REFERENCE: self._first_seen[id(value)][0]}
 
-    def _convert(self, value: Any, path: str) -> Any:
-        inner = path if self._plain else path + _step(VALUE)
-        shape = shape_of_instances(type(value)) if not isinstance(value, deque) else shape_of(list)
+    def _convert(self, value: Any, path: str, declared: Shape) -> Any:
+        shape = shape_of(list) if isinstance(value, deque) else shape_of_instances(type(value))
+        declared = declared.args[0] if declared.form is Form.OPTIONAL else declared
+        parts = declared.args if declared.form in (Form.COLLECTION, Form.ARRAY, Form.MAP) else (ANY,)
         match shape.form:
             case Form.SCALAR:
-                return self._tagged(value, _text_of(value))
-            case Form.COLLECTION if isinstance(value, set | frozenset):
-                members = (
-                    sorted(value) if {type(each) for each in value} in ({str}, {int}, {java.Int}) else value
+                # Under an annotation such as java.Date, a value decodes to a plain datetime.
+                is_marked = (
+                    isinstance(value, datetime) and getattr(declared.cls, "__supertype__", None) is datetime
                 )
-                return self._tagged(
-                    value, [self.write(each, f"{inner}[{n}]") for n, each in enumerate(members)]
-                )
+                return self._tagged(declared.cls(value) if is_marked else value, VALUE, _text_of(value))
             case Form.COLLECTION | Form.ARRAY | Form.NDARRAY:
-                items = value.tolist() if shape.form is Form.NDARRAY else value
-                return [self.write(each, f"{path}[{n}]") for n, each in enumerate(items)]
-            case Form.MAP if not all(isinstance(key, str) for key in value):
-                entries = [
-                    [self.write(key, f"{inner}[{n}][0]"), self.write(item, f"{inner}[{n}][1]")]
-                    for n, (key, item) in enumerate(value.items())
-                ]
-                return self._tagged(value, entries)
+                return self._collection(
+                    value.tolist() if shape.form is Form.NDARRAY else value, path, parts[0]
+                )
+            case Form.MAP:
+                return self._map(value, path, parts[0], parts[-1])
             case Form.ENUM if self._plain:
                 return _fields_of(value, shape.form)["name"]
             case Form.REGISTERED if shape.args:
-                return self.write(conversions[shape.cls].encode(value), path)
+                return self.write(conversions[shape.cls].encode(value), path, shape.args[0])
             case Form.MESSAGE:
                 from google.protobuf.json_format import MessageToDict
 
                 return MessageToDict(value)
-        fields = {_escaped(name): each for name, each in _fields_of(value, shape.form).items()}
-        document = {} if self._plain or shape.form is Form.MAP else {CLASS: _class_of(value)}
-        self._size += sum(map(len, [*fields, *document.values()]))
-        return document | {name: self.write(each, path + _step(name)) for name, each in fields.items()}
+        members = (
+            _members(declared if declared.cls is shape.cls else shape) if shape.form is Form.RECORD else ()
+        )
+        shapes = {member.wire_name: member.shape for member in members}
+        fields = {
+            _escaped(name): self.write(each, self._step(path, _escaped(name)), shapes.get(name, ANY))
+            for name, each in _fields_of(value, shape.form).items()
+        }
+        return fields if self._plain else {CLASS: self._class_of(value), **fields}
 
-    def _tagged(self, value: Any, content: Any) -> Any:
-        return content if self._plain else {CLASS: _class_of(value), VALUE: content}
+    def _collection(self, value: Any, path: str, item: Shape) -> Any:
+        is_set = isinstance(value, set | frozenset)
+        is_tagged = is_set or not getattr(value, "type_name", "[").startswith("[")
+        path = self._step(path, VALUE) if is_tagged and not self._plain else path
+        ordered = sorted(value) if is_set and set(map(type, value)) in ({str}, {int}, {java.Int}) else value
+        items = []
+        for index, each in enumerate(ordered):
+            items.append(self.write(each, f"{path}[{index}]", item))
+        return self._tagged(value, VALUE, items) if is_tagged else items
+
+    def _map(self, value: Any, path: str, key: Shape, item: Shape) -> Any:
+        if not all(isinstance(name, str) for name in value):
+            path = path if self._plain else self._step(path, ENTRIES)
+            entries = []
+            for index, (name, each) in enumerate(value.items()):
+                entry = f"{path}[{index}]"
+                entries.append([self.write(name, f"{entry}[0]", key), self.write(each, f"{entry}[1]", item)])
+            return self._tagged(value, ENTRIES, entries)
+        is_tagged = isinstance(value, java.TypedMap) and not self._plain
+        path = self._step(path, VALUE) if is_tagged else path
+        fields = {}
+        for name, each in value.items():
+            fields[_escaped(name)] = self.write(each, self._step(path, _escaped(name)), item)
+        return self._tagged(value, VALUE, fields) if is_tagged else fields
+
+    def _tagged(self, value: Any, key: str, content: Any) -> Any:
+        return content if self._plain else {CLASS: self._class_of(value), key: content}
+
+    def _class_of(self, value: Any) -> str:
+        self._size += len(name := _class_of(value))
+        return name
+
+    def _step(self, path: str, name: str) -> str:
+        self._size += len(name)
+        return f"{path}.{name}" if name.isidentifier() else f"{path}[{json.dumps(name, ensure_ascii=False)}]"
 
 
 def _is_native(value: Any) -> bool:
@@ -135,9 +171,12 @@ def _class_of(value: Any) -> str:
     return undeclared.class_name if undeclared is not None else java.class_name_of(value)
 
 
+@cache
+def _members(shape: Shape) -> tuple[Member, ...]:
+    return record_of(shape).members
+
+
 def _fields_of(value: Any, form: Form) -> Mapping[str, Any]:
-    if form is Form.MAP:
-        return dict(value)
     if form is Form.OBJECT:
         return dict(value.fields)
     if form is Form.ENUM:
@@ -147,7 +186,7 @@ def _fields_of(value: Any, form: Form) -> Mapping[str, Any]:
     if isinstance(value, java.Throwable):
         fields = value.fields
     else:
-        members = record_of(shape_of(type(value))).members
+        members = _members(shape_of(type(value)))
         fields = {member.wire_name: getattr(value, member.name, None) for member in members}
         fields |= getattr(undeclared_of(value), "fields", {})
     if form is not Form.EXCEPTION:
@@ -163,7 +202,3 @@ def _fields_of(value: Any, form: Form) -> Mapping[str, Any]:
 
 def _escaped(name: str) -> str:
     return f"@{name}" if RESERVED.fullmatch(name) else name
-
-
-def _step(name: str) -> str:
-    return f".{name}" if name.isidentifier() else f"[{json.dumps(name, ensure_ascii=False)}]"

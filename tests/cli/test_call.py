@@ -49,6 +49,10 @@ def tagged(name, value):
     return {"@class": name, "@value": value}
 
 
+def entries(*pairs):
+    return {"@class": "java.util.HashMap", "@entries": list(pairs)}
+
+
 @pytest.mark.parametrize(
     ("words", "value"),
     [
@@ -150,10 +154,14 @@ def test_mistakes_send_nothing(call, server, words, complaint):
         ),
         (UUID(int=1), tagged("java.util.UUID", "00000000-0000-0000-0000-000000000001")),
         ({"b", "a"}, tagged("java.util.HashSet", ["a", "b"])),
-        ({1: "a", "1": "b"}, tagged("java.util.HashMap", [[1, "a"], ["1", "b"]])),
+        ({1: "a", "1": "b"}, entries([1, "a"], ["1", "b"])),
+        (java.TypedList([1], "java.util.LinkedList"), tagged("java.util.LinkedList", [1])),
+        (java.TypedList([1], "other.Tags"), tagged("other.Tags", [1])),
+        (java.TypedMap({"a": 1}, "java.util.TreeMap"), tagged("java.util.TreeMap", {"a": 1})),
+        (java.TypedMap({1: 2}, "other.Tree"), {"@class": "other.Tree", "@entries": [[1, 2]]}),
         (
             {java.Object("other.Id", {"n": 1}): 2},
-            tagged("java.util.HashMap", [[{"@class": "other.Id", "n": 1}, 2]]),
+            entries([{"@class": "other.Id", "n": 1}, 2]),
         ),
         ({"@class": "text", "@@ref": 1}, {"@@class": "text", "@@@ref": 1}),
         (
@@ -169,7 +177,8 @@ def test_mistakes_send_nothing(call, server, words, complaint):
 )
 def test_a_result_can_be_sent_back(shown, sent, value, document):
     assert shown(value) == document
-    assert sent(json.dumps(document)) == value
+    received = sent(json.dumps(document))
+    assert (received, java.class_name_of(received)) == (value, java.class_name_of(value))
 
 
 def test_nan(shown, sent):
@@ -196,11 +205,15 @@ def test_sharing_cannot_blow_the_output_up(shown):
     assert shown(value)[1] == {"@ref": "$[0]"}
 
 
-def test_the_deepest_result(shown):
-    value = None
+@pytest.mark.parametrize(
+    "around",
+    [lambda x: [x], lambda x: {1: x}, lambda x: {"a": x}, lambda x: java.Object("other.A", {"a": x})],
+)
+def test_the_deepest_result(call, server, around):
+    server.lab.answer = "innermost"
     for _ in range(250):
-        value = {1: value}
-    assert shown(value)["@value"][0][0] == 1
+        server.lab.answer = around(server.lab.answer)
+    assert '"innermost"' in call("cli.Lab", "keep", "null").out
 
 
 def test_a_peers_text_stays_text(call):
@@ -217,6 +230,11 @@ def test_stubs_give_the_types(call):
     assert call("cli.Lab", "mixed", '[1, "AA=="]', "2", *STUBS).json == r"((1, b'\x00'), 2, 'a')"
     assert call("demo.Shop", "echo", "12", *STUBS).json == "12"
     assert call("demo.ProtoShop", "length", "abc", *STUBS, "--serializer", "protobuf").json == "3"
+
+
+def test_a_declared_date_keeps_its_class(call):
+    created = call("demo.Shop", "getOrder", "0", *STUBS).json["created"]
+    assert created == tagged("java.util.Date", "2023-11-14T22:13:20.123000+00:00")
 
 
 def test_stubs_catch_mistakes(call):

@@ -141,7 +141,7 @@ def test_an_envelope_and_its_arguments(decode, dialect, serializer):
     (frame,) = decode(Frame(REQUEST, 1, 1, serializer, wire.REQUEST_CLASS.encode(), b"", body))
     shown = {"@class": "demo.Item", "sku": "A", "quantity": 2, "price": 0.5, "gift": True}
     assert (frame["dialects"], frame["body"]["methodName"]) == ([dialect], "count")
-    assert frame["body"]["arguments"] == [[shown], {"@class": "java.util.HashMap", "@value": [[7, shown]]}]
+    assert frame["body"]["arguments"] == [[shown], {"@class": "java.util.HashMap", "@entries": [[7, shown]]}]
 
 
 def test_other_serializers(decode):
