@@ -137,6 +137,10 @@ class Session:
                         self._client.create_async, path, _DYNAMIC, ephemeral=True, makepath=True
                     )
 
+    async def delete(self, path: str) -> None:
+        with self._explained(f"write to {path.rpartition('/')[0]}"), suppress(NoNodeError):
+            await self._request(self._client.delete_async, path)
+
     def report(self, error: ConnectError) -> None:
         """Logs the first failure after a success."""
         if not self._quiet:

@@ -4,7 +4,8 @@ import asyncio
 import importlib
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import quote_plus, unquote_plus
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from bolt.discovery._session import Session
 
 _RETRY_DELAY = 1.0
+_FADE_TIME = 0.5
+_FADE_TIMEOUT = 1.0
 _FORM = "write zookeeper://host:2181,host:2181/root, where the root is optional"
 
 
@@ -46,7 +49,7 @@ class ZooKeeper:
     async def watch(self, service: ServiceKey | None) -> AsyncGenerator[Sequence[Address], None]:
         if service is None:
             raise ConnectError("ZooKeeper lists services, so a bare message needs a client with addresses")
-        path = self._providers_path(service)
+        path = self._path(service, "providers")
         async with self._shared_session() as session:
             with session.listening(path) as changed:
                 await session.wait_for_first_attempt()
@@ -70,10 +73,7 @@ class ZooKeeper:
     async def publish(
         self, address: Address, services: Mapping[ServiceKey, Mapping[str, str]]
     ) -> AsyncIterator[None]:
-        paths = [
-            f"{self._providers_path(service)}/{quote_plus(provider_url(address, service, params))}"
-            for service, params in services.items()
-        ]
+        paths = [self._node(address, service, params) for service, params in services.items()]
         # With a session of their own, the nodes go even if ZooKeeper is away when the block exits.
         session = self._open(self.servers, self._session_timeout)
         try:
@@ -86,13 +86,41 @@ class ZooKeeper:
                     yield
                 finally:
                     keeper.cancel()
+            with suppress(ConnectError, TimeoutError):
+                await self._fade_out(session, address, services, paths)
         finally:
             await session.close()
 
-    def _providers_path(self, service: ServiceKey) -> str:
+    async def _fade_out(
+        self,
+        session: "Session",
+        address: Address,
+        services: Mapping[ServiceKey, Mapping[str, str]],
+        paths: Sequence[str],
+    ) -> None:
+        """Lists the server with weight 0 for a moment, wherever SOFARPC has consumers.
+
+        They drop a provider's connection the instant that it is unlisted, and so fail the calls that had
+        just chosen it. A change of weight leaves the connection alone.
+        """
+        weightless = replace(address, weight=0, params={**address.params, "warmupWeight": "0"})
+        faded = False
+        async with asyncio.timeout(_FADE_TIMEOUT):
+            for (service, params), path in zip(services.items(), paths, strict=True):
+                if await session.children(self._path(service, "consumers")):
+                    await session.ensure_ephemeral(self._node(weightless, service, params))
+                    await session.delete(path)
+                    faded = True
+        if faded:
+            await asyncio.sleep(_FADE_TIME)
+
+    def _node(self, address: Address, service: ServiceKey, params: Mapping[str, str]) -> str:
+        return f"{self._path(service, 'providers')}/{quote_plus(provider_url(address, service, params))}"
+
+    def _path(self, service: ServiceKey, role: str) -> str:
         if not _is_node_name(service.interface):
             raise ValueError(f"The interface {service.interface!r} cannot name a ZooKeeper node")
-        return f"{self._root}/sofa-rpc/{service.interface}/providers"
+        return f"{self._root}/sofa-rpc/{service.interface}/{role}"
 
     @asynccontextmanager
     async def _shared_session(self) -> AsyncIterator["Session"]:

@@ -104,12 +104,13 @@ async def test_redials_back_off_with_jitter_up_to_a_cap_and_succeed(connect, dia
     monkeypatch.setattr(pool, "FIRST_BACKOFF", 0.01)
     monkeypatch.setattr(pool, "LONGEST_BACKOFF", 0.04)
     monkeypatch.setattr(pool, "_URGENT_SPACING", 0)
+    monkeypatch.setattr(pool.random, "uniform", max)  # The jitter always adds its quarter.
     async with Node() as node, connect(node.address) as client:
         await client.connect()
         await node.server.close()
         # Without the cap, the last of these pauses alone would outlast the test's patience.
         await until(lambda: len(dials) > 14)
-        assert min(later - earlier for earlier, later in pairwise(dials[4:])) > 0.025
+        assert min(later - earlier for earlier, later in pairwise(dials[4:])) > 0.045
         async with Node(node.address):
             await until(lambda: state(client, node.address) == "ready")
             assert client.stats().reconnects == 1

@@ -88,3 +88,19 @@ def test_python_and_sofarpc_find_each_other_and_send_a_key_to_the_same_provider(
 
     with jvm.new("peer.Provider", zookeeper=zookeeper.address + root) as provider:
         asyncio.run(main(provider))
+
+
+async def test_a_sofarpc_call_that_has_chosen_a_server_still_reaches_it_as_it_leaves(jvm, zookeeper, root):
+    async def call_until_it_has_left():
+        while not left.is_set():
+            assert await asyncio.to_thread(java.echo, text="hello") == "hello"
+
+    url, left = zookeeper.url + root, asyncio.Event()
+    async with Node("127.0.0.1:0?weight=10000", registry=url) as leaving, Node(registry=url):
+        with jvm.new("cluster.SlowConsumer", zookeeper=zookeeper.address + root, pauseMs=50) as java:
+            callers = [asyncio.create_task(call_until_it_has_left()) for _ in range(4)]
+            await until(lambda: len(leaving.ran) > 8)
+            await asyncio.sleep(0.01)  # Into the pause of their next calls.
+            await leaving.server.close()
+            left.set()
+            assert await asyncio.gather(*callers, return_exceptions=True) == [None] * 4
