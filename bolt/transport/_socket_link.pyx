@@ -67,6 +67,7 @@ cdef class SocketLink(Link):
     cdef dict followers, answered
     cdef Bell waking
     cdef object handed_over, quiet_timer
+    cdef Py_ssize_t handed_size  # Since the loop last caught up.
 
     def __init__(self, Driver driver not None, sock, Tls tls):
         self.driver, self.sock, self.fd, self.tls = driver, sock, sock.fileno(), tls
@@ -187,13 +188,17 @@ cdef class SocketLink(Link):
             # It waits for room, which the loop finds. No reply would wake it from `poll`.
             return call.bell.wait(seconds)
         try:
-            if self.led or self.broken:
+            if self.led or not self.callers_may_read():
                 self.follow(call.bell, seconds)
                 seconds = min(seconds, call.deadline - monotonic())
             if not self.led and call.channel is self.channel:
                 self.lead(call, monotonic() + seconds)
         finally:
             self.hand_over()
+
+    cdef bint callers_may_read(self) noexcept:
+        # No limit of the channel sees a frame until the loop has taken it.
+        return not self.broken and self.handed_size <= HIGH_WATER
 
     cdef follow(self, Bell bell, double seconds):
         self.followers[bell] = None
@@ -231,7 +236,7 @@ cdef class SocketLink(Link):
         try:
             if self.channel.held and not self.broken:
                 self.process(False)
-            while ready > 0 and call.channel is self.channel and not self.broken:
+            while ready > 0 and call.channel is self.channel and self.callers_may_read():
                 milliseconds = <int>ceil((until - monotonic()) * 1000)
                 if milliseconds <= 0:
                     break
@@ -245,7 +250,7 @@ cdef class SocketLink(Link):
                 self.driver.post(self._release)
 
     cdef hand_over(self):
-        if self.led or self.broken or self.waking is not None:
+        if self.led or self.waking is not None or not self.callers_may_read():
             return
         for bell in self.followers:
             return (<Bell>bell).ring()
@@ -254,6 +259,7 @@ cdef class SocketLink(Link):
 
     cdef hand_to_loop(self, bytes frame):
         self.handed_over.append(frame)
+        self.handed_size += len(frame)
         if len(self.handed_over) == 1:
             self.driver.post(self._deliver_handed_over)
 
@@ -263,6 +269,10 @@ cdef class SocketLink(Link):
             data = self.handed_over.popleft()
             parse_frame(span_of(data), len(data), &frame)
             self.channel.deliver(&frame)
+        cdef bint held_callers_up = self.handed_size > HIGH_WATER
+        self.handed_size = 0
+        if held_callers_up:
+            self.hand_over()
 
     cdef listen(self):
         if not self.watching and not self.led:

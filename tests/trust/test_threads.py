@@ -12,7 +12,18 @@ import pytest
 import bolt
 from bolt.testing import serve
 from tests.fault_proxy import FaultProxy
-from tests.support import blocking_client, server_with, until, until_blocking
+from tests.support import (
+    ONEWAY,
+    PATIENCE,
+    STRING,
+    HandServer,
+    blocking_client,
+    reply,
+    request,
+    server_with,
+    until,
+    until_blocking,
+)
 
 
 class Interrupt(BaseException):
@@ -132,3 +143,27 @@ async def test_a_connection_can_be_closed_from_another_loop():
         assert await client.invoke("x") == "x"
     await connection.close()
     await connection.wait_closed()
+
+
+async def test_a_caller_reads_no_faster_than_the_loop_handles_what_it_read():
+    entered, release, handled = threading.Event(), threading.Event(), []
+
+    async def stop_the_loop(request):
+        entered.set()
+        handled.append(release.wait(PATIENCE))
+
+    async with HandServer() as peer, blocking_client(peer.address) as client:
+        client.handler(STRING)(stop_the_loop)
+        call = asyncio.create_task(client.invoke("question", timeout=60))
+        wire = await peer.accept()
+        question = await wire.receive()
+        await until(lambda: client.connections[0]._channel.link.led)
+        wire.send(*[request(1, "x" * 100_000, type=ONEWAY)] * 400, reply(question.id, "answer"))
+        try:
+            await until(entered.is_set)
+            assert not (await asyncio.wait([call], timeout=0.3))[0]
+            assert wire.writer.transport.get_write_buffer_size()
+        finally:
+            release.set()
+        assert await call == "answer"
+        await until(lambda: len(handled) == 400)
