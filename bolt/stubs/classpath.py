@@ -4,6 +4,7 @@ import difflib
 import re
 import zipfile
 import zlib
+from array import array
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -110,6 +111,7 @@ def _dotted(name: str) -> str:
 
 
 def _constant(text: str) -> bytes:
-    """The text as an entry of a constant pool."""
-    encoded = text.encode(errors="replace")[:0xFFFF]
+    """The text as an entry of a constant pool, in Java's modified UTF-8."""
+    units = array("H", text.encode("utf-16", "surrogatepass"))[1:]
+    encoded = "".join(map(chr, units)).encode(errors="surrogatepass").replace(b"\0", b"\xc0\x80")[:0xFFFF]
     return b"\x01" + len(encoded).to_bytes(2) + encoded

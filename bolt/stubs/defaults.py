@@ -56,8 +56,9 @@ def _number(text: str, annotation: str) -> str | None:
                 return quoted(chr(int(text)))
             case "java.Byte" | "java.Short" | "java.Int" | "int":
                 return str(int(text))
-            case "java.Float" | "float" if math.isfinite(float(text)):
-                return str(float(text))
+            case "java.Float" | "float":
+                number = float(text)
+                return str(number) if math.isfinite(number) else f'float("{number}")'
     except (ValueError, OverflowError):
         pass
     return None

@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import inspect
+import math
 import subprocess
 import typing
 
@@ -12,6 +13,7 @@ from bolt import hessian
 from bolt.cli import main
 from bolt.sofarpc.declarations import service_of
 from tests.stubs.support import (
+    ROOT,
     assert_passes_ruff,
     imported,
     peer_classes,
@@ -53,6 +55,8 @@ AWKWARD = {
         static { System.exit(1); }
         String gap = ", ", AAAAAAAAAAAAAAAAAAAAAAAA = "x";
         float ratio = 0.1f;
+        double most = Double.POSITIVE_INFINITY;
+        String wide = "\\uD83D\\uDE00\\0";
         Boolean on = Boolean.TRUE;
         int computed = "abc".length();
     }""",
@@ -91,6 +95,12 @@ def published_file(library_file):
     )
 
 
+@pytest.fixture(scope="module")
+def demo_module(library_file):
+    jar = write_jar(library_file.with_name("demo.jar"), peer_classes("demo"))
+    return write(library_file.with_name("demo_api.py"), jar).read_text()
+
+
 def test_the_output_passes_ruff_and_strict_mypy(library_file, awkward_file, published_file):
     user = library_file.with_name("user.py")
     user.write_text(USER)
@@ -118,7 +128,7 @@ def test_awkward_declarations(awkward_file):
     assert str(inspect.signature(api.Api.f_long_2)) == "(self, arg1: 'int', /) -> 'None'"
     assert issubclass(api.BItem, api.AItem)
     assert issubclass(api.Failure, Exception)
-    assert dataclasses.astuple(api.Child()) == (", ", "x", 0.1, True, 0)
+    assert dataclasses.astuple(api.Child()) == (", ", "x", 0.1, math.inf, "😀\0", True, 0)
     assert typing.get_type_hints(api.OuterInner) == {"again": typing.Any}
 
 
@@ -138,16 +148,20 @@ def test_a_missing_class_is_untyped_until_its_jar_is_given(tmp_path, capsys):
     assert errors == ""
 
 
-def test_with_no_name_all_public_interfaces_are_written(tmp_path, capsys):
-    assert main(["stubs", write_jar(tmp_path / "demo.jar", peer_classes("demo"))]) == 0
-    classes = {
-        node.name for node in ast.parse(capsys.readouterr().out).body if isinstance(node, ast.ClassDef)
-    }
+def test_with_no_name_all_public_interfaces_are_written(demo_module):
+    classes = {node.name for node in ast.parse(demo_module).body if isinstance(node, ast.ClassDef)}
     assert classes >= {"Shop", "AsyncShop", "JsonShop", "ProtoShop", "Order", "OutOfStock"}
 
 
+def test_the_guide_shows_real_output(demo_module):
+    excerpt = (
+        (ROOT / "docs/stubs.md").read_text().split("```python")[1].partition("\n@")[2].partition("```")[0]
+    )
+    assert set(f"@{excerpt}".splitlines()) <= set(demo_module.splitlines())
+
+
 def test_text_from_a_jar_stays_text(awkward_classes, tmp_path):
-    name = b'"+str(1)+"\\"\'#""",a=b:{}'.replace(b"(", b"{").replace(b")", b"}")
+    name = b'"+str{1}+"\\"\'#""",a=b:{}'
     child = awkward_classes["Child.class"].replace(b"A" * 24, name)
     api = imported(
         write(tmp_path / "text_api.py", write_jar(tmp_path / "a.jar", {"Child.class": child}), "Child")
