@@ -23,10 +23,10 @@ def stubs(
         Path | None, typer.Option("--output", "-o", help="The file to write, in place of standard output.")
     ] = None,
 ) -> None:
-    """Write typed interfaces for both clients, from a jar or a Python service.
+    """Write typed interfaces from a jar or a Python service.
 
-    From a jar, the module also has every class, enum and exception that the interfaces reach. That needs
-    the JDK's javap; the jar's code is never run.
+    Each comes in two styles, one for each client. From a jar, the module also has every class, enum and
+    exception that they reach. That needs the JDK's javap; the jar's code is never run.
     """
     from bolt.stubs import from_jars, from_service
 

@@ -12,6 +12,7 @@ from bolt.stubs import jdk
 from bolt.stubs.javap import Access, JavaClass, read_classes
 
 _LARGEST_CLASS = 16 << 20
+_FEW_CLASSES = 200
 _APPLICATION_FOLDER = re.compile("^(BOOT|WEB)-INF/classes/")
 _ANONYMOUS = re.compile(r"\$\d")
 
@@ -27,7 +28,7 @@ class Classpath:
                 raise ValueError(f"{jar} has no class files; a jar of sources or Javadoc will not do")
             self._files = files | self._files
         self._classes: dict[str, JavaClass | None] = {}
-        self._expected: set[str] = set()
+        self._expected = set(self._files) if len(self._files) <= _FEW_CLASSES else set()
 
     def __contains__(self, name: str) -> bool:
         return name in self._files

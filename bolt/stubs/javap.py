@@ -15,7 +15,7 @@ _JVM_OPTIONS = (
     "-Dfile.encoding=UTF-8",
     "-Dstdout.encoding=UTF-8",
     "-Duser.language=en",
-    "-XX:TieredStopAtLevel=1",
+    "-XX:TieredStopAtLevel=1",  # Its runs are short.
 )
 _JDK_NAME = re.compile(r"javax?(\.[\w$]+)+(?<!\.class)", re.ASCII)
 _MEMBER = re.compile(r"^  (\S.*);\n    descriptor: (.+)\n((?:    .*\n)*)", re.MULTILINE)
