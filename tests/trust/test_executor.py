@@ -1,0 +1,39 @@
+"""The executor's hand-offs, with threads switching as often as they can."""
+
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import bolt
+from bolt.dispatch import executor as executor_module
+from tests.support import PATIENCE, until_blocking
+
+
+@pytest.fixture
+def restless_threads(monkeypatch):
+    monkeypatch.setattr(executor_module, "_IDLE_SECONDS", 0.00005)
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    yield
+    sys.setswitchinterval(interval)
+
+
+@pytest.mark.usefixtures("restless_threads")
+@pytest.mark.parametrize("threads", [1, 3])
+def test_no_job_is_stranded_while_threads_come_and_go(threads):
+    executor, before = bolt.Executor(threads), set(threading.enumerate())
+
+    def submit(offset):
+        for number in range(offset, offset + 300):
+            assert executor.call(str, number).result(PATIENCE) == str(number)
+            if number % 7 == 0:
+                executor.release_threads()
+            everyone_is_served.wait(PATIENCE)  # Else a later job would wake a thread for a stranded one.
+
+    everyone_is_served = threading.Barrier(3)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(submit, [0, 1000, 2000]))
+    until_blocking(lambda: set(threading.enumerate()) <= before)
+    assert executor.running == executor.queued == 0
