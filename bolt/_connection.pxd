@@ -28,13 +28,14 @@ cdef class Outgoing(Pending):
 
 cdef class Receiver:
     cdef on_request(self, Channel channel, const FrameView* frame)
+    cdef after_requests(self)
 
 
 cdef class Link:
     cdef readonly Channel channel
 
     cdef write(self, bytes data, bint more)
-    cdef bint flushes_later(self) except -1
+    cdef bint flushes_later(self, Py_ssize_t calls) except -1
     cdef set_reading(self, bint reading)
     cdef process_soon(self)
     cdef hand_to_loop(self, bytes frame)
@@ -58,7 +59,8 @@ cdef class Channel:
     cdef Buffer inbox
     cdef Py_ssize_t read_size, awaited_size
     cdef bint processing, held, read_was_full
-    cdef double turn_ends
+    cdef unsigned int frames_in_read
+    cdef double turn_ends, turnaround
     cdef readonly double last_read, partial_since
 
     cdef Buffer outbox
@@ -66,7 +68,7 @@ cdef class Channel:
     cdef bint paused
     cdef Py_ssize_t reply_backlog, replies_on_their_way
     cdef double batch_started
-    cdef Py_ssize_t batch_calls
+    cdef Py_ssize_t batch_calls, large_frames
     cdef readonly int64_t flushed
     cdef readonly double last_write
 
@@ -94,7 +96,6 @@ cdef class Channel:
     cdef transmit(self, Outgoing call, double now)
     cdef reply(self, const FrameView* frame, bytes body)
     cdef write_frame(self, const FrameView* frame, bytes body, Outgoing call, double now)
-    cdef bint batch_is_due(self, double now) noexcept
     cpdef flush(self)
     cdef resume_writing(self)
     cdef fail(self, calls, error)

@@ -5,6 +5,7 @@ from cpython.time cimport monotonic
 from libc.math cimport ceil
 from libc.stdint cimport INT32_MAX, int32_t
 
+from bolt._buffer cimport keep_heap_for
 from bolt._codec cimport (
     COMMAND_HEARTBEAT,
     COMMAND_REPLY,
@@ -35,9 +36,9 @@ cdef enum:
     SMALLEST_READ = 2 * 1024
     LARGEST_READ = 256 * 1024
     LARGEST_BATCH = 64 * 1024
-    FEWEST_CALLS_A_BATCH = 8
     COPY_LIMIT = 32 * 1024  # A larger body goes to the link as it is.
     ONEWAY_WINDOW = 1024  # Nothing else slows a sender that waits for no reply.
+    LARGE_FRAMES_A_HINT = 16
     HESSIAN = 1
     BUSY = 4
 
@@ -77,6 +78,9 @@ cdef class Receiver:
     cdef on_request(self, Channel channel, const FrameView* frame):
         raise NotImplementedError
 
+    cdef after_requests(self):
+        """No more are at hand for now."""
+
 
 cdef class Link:
     """What a channel needs from an I/O driver."""
@@ -85,8 +89,8 @@ cdef class Link:
         """Takes all of `data`. `more` says that it ends within a frame, whose rest follows at once."""
         raise NotImplementedError
 
-    cdef bint flushes_later(self) except -1:
-        """Either promises to flush the channel soon, or says that now is the time."""
+    cdef bint flushes_later(self, Py_ssize_t calls) except -1:
+        """Either promises to flush a batch that holds so many calls soon, or says that now is the time."""
         return False
 
     cdef set_reading(self, bint reading):
@@ -153,6 +157,7 @@ cdef class Channel:
     cdef received(self, Py_ssize_t size, bint on_loop):
         self.inbox.end += size
         self.last_read = monotonic()
+        self.turnaround = self.last_read - self.last_write
         # After a read that filled its space the loop reads again at once, so the turn goes on.
         if not self.read_was_full:
             self.turn_ends = self.last_read + TURN_TIME
@@ -170,12 +175,14 @@ cdef class Channel:
             self.hold(not self.consume(on_loop))
         finally:
             self.processing = False
+            if on_loop:
+                self.receiver.after_requests()
 
     cdef bint consume(self, bint on_loop) except -1:
         """Says whether more bytes are welcome."""
         cdef FrameView frame
         cdef Outgoing call
-        cdef unsigned int count = 0
+        self.frames_in_read = 0
         while self.error is None:
             if self.is_congested():
                 return False
@@ -189,8 +196,8 @@ cdef class Channel:
             self.partial_since = 0
             if on_loop:
                 self.deliver(&frame)
-                count += 1
-                if count % 8 == 0 and monotonic() > self.turn_ends:
+                self.frames_in_read += 1
+                if self.frames_in_read % 8 == 0 and monotonic() > self.turn_ends:
                     self.read_was_full, self.turn_ends = False, monotonic() + TURN_TIME
                     self.link.process_soon()
                     return False
@@ -329,6 +336,9 @@ cdef class Channel:
         outbox.append(frame.class_name)
         outbox.append(frame.header)
         if apart:
+            self.large_frames += 1
+            if self.large_frames % LARGE_FRAMES_A_HINT == 0:
+                keep_heap_for(len(body))
             head, outbox.end = copy_of(outbox.unread()), 0
             self.flushed += len(head) + len(body)
             self.link.write(head, True)
@@ -336,16 +346,10 @@ cdef class Channel:
         else:
             outbox.append(frame.body)
         outbox.append(Span(&crc[0], crc_size))
-        if apart or self.batch_is_due(now) or not self.link.flushes_later():
+        if apart or outbox.end >= LARGEST_BATCH or now - self.batch_started > BATCH_TIME:
             self.flush()
-
-    cdef bint batch_is_due(self, double now) noexcept:
-        # With the calls in two batches, both ends work at once, at the fewest system calls.
-        return (
-            self.batch_calls >= max(FEWEST_CALLS_A_BATCH, self.table.count >> 1)
-            or self.outbox.end >= LARGEST_BATCH
-            or now - self.batch_started > BATCH_TIME
-        )
+        elif not self.link.flushes_later(self.batch_calls):
+            self.flush()
 
     cpdef flush(self):
         if self.outbox.end and self.error is None:

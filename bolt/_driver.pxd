@@ -20,6 +20,7 @@ cdef class Driver:
 
     cdef bint batching, flush_scheduled
     cdef unsigned long thread
+    cdef int latest_reader
     cdef list unflushed
 
     cpdef bint on_loop(self) except -1
@@ -27,4 +28,5 @@ cdef class Driver:
     cdef watch(self, Pending entry)
     cdef bint defer_flush(self) except -1
     cdef void begin_batch(self) noexcept
+    cdef end_read(self)
     cdef end_batch(self)

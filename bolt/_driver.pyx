@@ -115,6 +115,14 @@ cdef class Driver:
     cdef void begin_batch(self) noexcept:
         self.batching, self.thread = True, PyThread_get_thread_ident()
 
+    cdef end_read(self):
+        # Calls that spread over several connections make thin batches, which the turn's other reads can fill.
+        if len(self.unflushed) > 1 or self.flush_scheduled:
+            self.batching = False
+            self.defer_flush()
+        else:
+            self.end_batch()
+
     cdef end_batch(self):
         self.batching = False
         while self.unflushed:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from bolt.calls._call import Call
-from bolt.dispatch.executor import Executor
+from bolt.dispatch.executor import Executor, Job
 
 
 class CallFuture(asyncio.Future[Any]):
@@ -31,7 +31,7 @@ class CallFuture(asyncio.Future[Any]):
             self.set_exception(error)
 
 
-class ThreadCallFuture(concurrent.futures.Future[Any]):
+class ThreadCallFuture(concurrent.futures.Future[Any], Job):
     """Settled on a pool, so that its callbacks may block and may make calls."""
 
     def __init__(self, call: Call, completions: Executor) -> None:
@@ -61,6 +61,3 @@ class ThreadCallFuture(concurrent.futures.Future[Any]):
             else:
                 self.set_exception(error)
             self._call = None
-
-    def deliver(self) -> None:
-        pass

@@ -27,7 +27,8 @@ cdef class Dispatcher(Inbound):
     cdef dict processors
     cdef bytes latest_class
     cdef Processor latest_processor
-    cdef object executor, offer
+    cdef object executor, batch_executor
+    cdef list batch
     cdef readonly TaskPool tasks
     cdef readonly Py_ssize_t active
     cdef Py_ssize_t succeeded
@@ -36,7 +37,7 @@ cdef class Dispatcher(Inbound):
 
     def __init__(self, Driver driver not None, dict processors not None, executor, format, Hooks hooks):
         self.driver, self.processors, self.format, self.hooks = driver, processors, format, hooks
-        self.executor, self.offer = executor, executor.offer
+        self.executor, self.batch = executor, []
         self.tasks = TaskPool(driver)
         self.mishaps = dict.fromkeys(OUTCOMES, 0)
 
@@ -51,8 +52,8 @@ cdef class Dispatcher(Inbound):
         request.framing, request.id, request.serializer = frame.framing, frame.id, frame.serializer
         request.oneway, request.size = frame.type == TYPE_ONEWAY, frame.whole.size
         request.header, request.received_at = copy_of(frame.header), channel.last_read
-        cdef double timeout = INFINITY if request.oneway or frame.timeout <= 0 else frame.timeout / 1000.0
-        request.deadline = request.received_at + timeout
+        request.timeout = INFINITY if request.oneway or frame.timeout <= 0 else frame.timeout / 1000.0
+        request.deadline = request.received_at + request.timeout
 
         # A one-way message cannot be sent elsewhere, so a server that drains still runs it.
         reason = channel.excess() if request.oneway or channel.refusal is None else channel.refusal
@@ -62,20 +63,35 @@ cdef class Dispatcher(Inbound):
         error = self.open(request, frame) if reason is None or self.hooks is not None else None
         if self.hooks is not None:
             request.trace(frame.body.size, error)
-        if reason is None:
-            if request.outcome is not None:
-                return request.finish()
-            if request.route.is_async:
-                return self.tasks.run(request)
-            executor = request.route.executor
-            if request.oneway:
-                # The connection bounds these, by slowing their sender.
-                return (executor or self.executor).add(request)
-            reason = self.offer(request, timeout) if executor is None else executor.offer(request, timeout)
         if reason is not None:
-            request.set_reply("dropped" if request.oneway else "busy", failures.refusal(reason))
-            self.complain(request, "was refused", reason)
+            self.refuse(request, reason)
+        elif request.outcome is not None:
             request.finish()
+        elif request.route.is_async:
+            self.tasks.run(request)
+        else:
+            self.enqueue(request, self.executor if request.route.executor is None else request.route.executor)
+
+    cdef enqueue(self, Request request, executor):
+        if executor is not self.batch_executor or request.oneway:
+            self.after_requests()
+        if request.oneway:
+            executor.add(request)  # The connection bounds these, by slowing their sender.
+        else:
+            self.batch_executor = executor
+            self.batch.append(request)
+
+    cdef after_requests(self):
+        # A worker woken before now could only wait for the GIL, and would have to be woken again.
+        if self.batch:
+            batch, self.batch = self.batch, []
+            for request, reason in self.batch_executor.offer_all(batch):
+                self.refuse(request, reason)
+
+    cdef refuse(self, Request request, str reason):
+        request.set_reply("dropped" if request.oneway else "busy", failures.refusal(reason))
+        self.complain(request, "was refused", reason)
+        request.finish()
 
     cdef open(self, Request request, const FrameView* frame):
         """Returns the error, if the request cannot be decoded."""

@@ -42,7 +42,7 @@ cdef class Request(Context):
     cdef readonly uint8_t serializer
     cdef readonly bint oneway
     cdef readonly Py_ssize_t size
-    cdef readonly double received_at
+    cdef readonly double received_at, timeout
 
     cdef readonly Route route
     cdef tuple arguments

@@ -137,6 +137,9 @@ cdef class Request(Context):
         self.channel.replies_on_their_way += len(self.reply_body or b"")
         self.inbound.driver.post(self)
 
+    def on_loop(self, callback):
+        self.inbound.driver.post(callback)
+
     def __call__(self):
         """Goes on after `run`, on the loop."""
         self.channel.replies_on_their_way -= len(self.reply_body or b"")

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextvars import Context
 from threading import Lock, Thread, current_thread
 from time import monotonic
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from bolt.limits import require_count, require_positive
 
@@ -17,14 +17,21 @@ T = TypeVar("T")
 _IDLE_SECONDS = 60.0
 
 
-class Job(Protocol):
+class Job:
+    """What the pool runs. A request is one by its shape, as a compiled class cannot inherit from this."""
+
     received_at: float
+    timeout = float("inf")
 
     def run(self) -> None:
         """Does the work. Never raises."""
 
     def deliver(self) -> None:
         """Passes the outcome on, once the job no longer counts against the pool. Never raises."""
+
+    def on_loop(self, callback: Callable[[], None]) -> None:
+        """Has the thread that takes the outcome run `callback`. If there is none, runs it here."""
+        callback()
 
 
 class Executor:
@@ -54,7 +61,7 @@ class Executor:
         self._workers: set[Thread] = set()
         self._sleepers: dict[Thread, Lock] = {}
         self._leaving: set[Thread] = set()
-        self._waking = False
+        self._waking = self._spreading = False
 
     @property
     def queued(self) -> int:
@@ -66,8 +73,16 @@ class Executor:
         """The requests that have a thread."""
         return min(len(self._unfinished), self.threads)
 
-    def offer(self, job: Job, timeout: float) -> str | None:
-        """Queues the job, or returns the reason why not."""
+    def offer_all(self, jobs: list[Job]) -> list[tuple[Job, str]]:
+        """Queues the jobs, except for those that it returns, each with the reason."""
+        if self._jobs or len(self._unfinished) + len(jobs) > self._capacity:
+            return [(job, reason) for job in jobs if (reason := self._offer(job))]
+        self._unfinished.extend([None] * len(jobs))
+        self._jobs.extend(jobs)
+        self._wake()
+        return []
+
+    def _offer(self, job: Job) -> str | None:
         load = len(self._unfinished)
         if load >= self.threads:
             if load >= self._capacity:
@@ -76,7 +91,7 @@ class Executor:
                 waited = job.received_at - self._jobs[0].received_at
             except IndexError:
                 waited = 0.0
-            if waited > self.max_wait or waited * 4 > timeout:
+            if waited > self.max_wait or waited * 4 > job.timeout:
                 return f"the wait in its executor's queue has reached {waited:.3f} s"
         self.add(job)
         return None
@@ -105,12 +120,15 @@ class Executor:
         for worker in workers:
             worker.join(max(0, deadline - monotonic()))
 
-    def _wake(self) -> None:
-        # One thread at a time is on its way. It gets the GIL when its waker blocks, and wakes the next in
-        # turn, so quick jobs run in a batch on one thread while blocking ones spread over the pool.
+    def _spread(self) -> None:
+        if self._jobs and not self._waking:
+            self._wake(spreading=True)
+
+    def _wake(self, *, spreading: bool = False) -> None:
         with self._lock:
             if self._waking:
                 return
+            self._spreading = spreading
             if self._sleepers:
                 self._waking = True
                 self._sleepers.popitem()[1].release()
@@ -133,14 +151,21 @@ class Executor:
             self._drain()
 
     def _drain(self) -> None:
-        jobs, finish = self._jobs, self._unfinished.pop
+        # Quick jobs run in a batch on one thread. Should one block, the next thread in line for the GIL must
+        # wake a worker for the rest. At first that is the loop, which comes for the results anyway. Once jobs
+        # have been seen to block, each worker wakes the next.
+        jobs, finish, spreading, relieved = self._jobs, self._unfinished.pop, self._spreading, False
         while jobs:
             try:
                 job = jobs.popleft()
             except IndexError:
                 return
-            if jobs and not self._waking:
-                self._wake()
+            if not relieved and jobs:
+                if spreading:
+                    self._spread()
+                else:
+                    relieved = True
+                    job.on_loop(self._spread)
             job.run()
             finish()
             job.deliver()
@@ -166,7 +191,7 @@ class Executor:
         return True
 
 
-class _Function:
+class _Function(Job):
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self.received_at = monotonic()
         self.future: Future[Any] = Future()
@@ -178,9 +203,6 @@ class _Function:
                 self.future.set_result(Context().run(self._function, *self._arguments))
             except BaseException as error:
                 self.future.set_exception(error)
-
-    def deliver(self) -> None:
-        pass
 
 
 _executors: weakref.WeakSet[Executor] = weakref.WeakSet()

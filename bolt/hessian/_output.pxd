@@ -17,14 +17,12 @@ cdef class Output:
     cdef uint8_t* start
     cdef uint8_t* position
     cdef uint8_t* end
-    cdef PyObject* spilled
+    cdef PyObject* stream
     cdef PyObject* unshared
     cdef Py_ssize_t reference_count, definition_count, type_count
     cdef dict types
     cdef Entry* entries
     cdef Py_ssize_t entry_count, entry_mask
-    cdef Entry first_entries[32]
-    cdef uint8_t first_bytes[640]
 
     cdef bytes finish(self)
     cdef int put_raw(self, const void* data, Py_ssize_t size) except -1

@@ -1,7 +1,7 @@
 """Hessian's wire forms in both dialects, written into a growing buffer."""
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.bytes cimport PyBytes_AS_STRING
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_XDECREF, Py_XINCREF
@@ -103,6 +103,16 @@ cdef inline uint8_t* double_form(uint8_t* out, double value, int dialect) noexce
     return tagged(out, b"D", bits, 8)
 
 
+cdef enum:
+    FIRST_CAPACITY = 472  # About the largest bytes object that Python's small-object allocator serves.
+
+
+cdef inline Entry* entry_for(Output self, PyObject* value, PyObject* role) except NULL:
+    if self.entries == NULL:
+        self._grow_entries()
+    return find(self.entries, self.entry_mask, value, role)
+
+
 cdef inline Entry* find(Entry* entries, Py_ssize_t mask, PyObject* value, PyObject* role) noexcept:
     cdef size_t index = (<uint64_t><size_t>value * 0x9e3779b97f4a7c15ULL) >> 32
     cdef Entry* entry = &entries[index & mask]
@@ -126,55 +136,46 @@ cdef inline int remember(
 cdef class Output:
     """One stream: its bytes and its three tables."""
 
-    def __cinit__(self):
-        self.start = self.position = self.first_bytes
-        self.end = self.start + sizeof(self.first_bytes)
-        self.entries = self.first_entries
-        self.entry_mask = sizeof(self.first_entries) // sizeof(Entry) - 1
-
     def __dealloc__(self):
         cdef Py_ssize_t index
-        Py_XDECREF(self.spilled)
+        Py_XDECREF(self.stream)
         if self.entry_count:
             for index in range(self.entry_mask + 1):
                 Py_XDECREF(self.entries[index].value)
-        if self.entries != self.first_entries:
-            PyMem_Free(self.entries)
+        PyMem_Free(self.entries)
 
     cdef bytes finish(self):
         """Returns the stream. Nothing may be written afterwards."""
         cdef Py_ssize_t size = self.position - self.start
-        if self.spilled == NULL:
-            return PyBytes_FromStringAndSize(<char*>self.start, size)
-        _PyBytes_Resize(&self.spilled, size)
-        return <bytes>self.spilled
+        if self.stream == NULL:
+            return b""
+        _PyBytes_Resize(&self.stream, size)
+        return <bytes>self.stream
 
     cdef int _grow(self, Py_ssize_t size) except -1:
-        # A large stream grows inside the bytes object that finish() returns, which saves a copy.
+        # The stream grows inside the bytes object that finish() returns, which saves a copy.
         cdef Py_ssize_t used = self.position - self.start
-        cdef Py_ssize_t capacity = max(used + size + 64, 2 * (self.end - self.start))
-        if self.spilled == NULL:
-            self.spilled = new_bytes(NULL, capacity)
-            memcpy(PyBytes_AS_STRING(<object>self.spilled), self.start, used)
+        cdef Py_ssize_t capacity = max(used + size + 64, 2 * (self.end - self.start), FIRST_CAPACITY)
+        if self.stream == NULL:
+            self.stream = new_bytes(NULL, capacity)
         else:
-            _PyBytes_Resize(&self.spilled, capacity)
-        self.start = <uint8_t*>PyBytes_AS_STRING(<object>self.spilled)
+            _PyBytes_Resize(&self.stream, capacity)
+        self.start = <uint8_t*>PyBytes_AS_STRING(<object>self.stream)
         self.position = self.start + used
         self.end = self.start + capacity
         return 0
 
     cdef int _grow_entries(self) except -1:
-        cdef Py_ssize_t index, mask = self.entry_mask * 4 + 3
+        cdef Py_ssize_t index, mask = max(self.entry_mask * 4 + 3, 31)
         cdef Entry* entries = <Entry*>PyMem_Calloc(mask + 1, sizeof(Entry))
         cdef Entry* entry
         if entries == NULL:
             raise MemoryError
-        for index in range(self.entry_mask + 1):
+        for index in range(self.entry_mask + 1 if self.entry_count else 0):
             entry = &self.entries[index]
             if entry.value != NULL:
                 find(entries, mask, entry.value, entry.role)[0] = entry[0]
-        if self.entries != self.first_entries:
-            PyMem_Free(self.entries)
+        PyMem_Free(self.entries)
         self.entries, self.entry_mask = entries, mask
         return 0
 
@@ -285,7 +286,7 @@ cdef class Output:
         """
         if <PyObject*>value == self.unshared:
             return 0
-        cdef Entry* entry = find(self.entries, self.entry_mask, <PyObject*>value, <PyObject*>role)
+        cdef Entry* entry = entry_for(self, <PyObject*>value, <PyObject*>role)
         if entry.value == NULL:
             return remember(self, entry, value, <PyObject*>role, self.reference_count)
         if self.dialect == 4:
@@ -349,7 +350,7 @@ cdef class Output:
 
     cdef int open_object(self, Definition definition) except -1:
         """Writes an object's head, after its class definition if that is new. Its fields must follow."""
-        cdef Entry* entry = find(self.entries, self.entry_mask, <PyObject*>definition, NULL)
+        cdef Entry* entry = entry_for(self, <PyObject*>definition, NULL)
         cdef Py_ssize_t number = entry.number
         if entry.value == NULL:
             number = self.definition_count

@@ -58,8 +58,9 @@ cdef class RequestWriter(Codec):
             writer = Writer.after(self.start, self.max_depth)
         else:
             writer = self.write_envelope({DEADLINE: java.Int(deadline)})
-        for index, (plan, name) in enumerate(self.plans):
-            writer.write(arguments[index], <Plan>plan, <str>name)
+        for index in range(len(self.plans)):
+            plan, name = <tuple>self.plans[index]
+            writer.write((<tuple>arguments)[index], <Plan>plan, <str>name)
         return writer.finish()
 
 

@@ -4,8 +4,9 @@ from cpython.buffer cimport PyBUF_WRITE
 from cpython.memoryview cimport PyMemoryView_FromMemory
 
 from bolt._codec cimport Span
-from bolt._connection cimport Link
+from bolt._connection cimport Channel, Link
 from bolt._driver cimport Driver
+from bolt.transport._polling cimport await_awake, is_prompt
 
 import asyncio
 
@@ -13,12 +14,14 @@ from bolt.errors import ProtocolError
 
 cdef enum:
     HIGH_WATER = 256 * 1024
+    SMALLEST_BATCH = 8
 
 
 cdef class TransportLink(Link):
     cdef Driver driver
     cdef object on_open, transport, transport_write
-    cdef bint flush_deferring
+    cdef int fd
+    cdef bint flush_deferring, sole_reader
     cdef readonly object closed
 
     def __init__(self, Driver driver not None, on_open):
@@ -30,6 +33,8 @@ cdef class TransportLink(Link):
 
     def connection_made(self, transport):
         self.transport, self.transport_write = transport, transport.write
+        sock = transport.get_extra_info("socket")
+        self.fd = -1 if sock is None else sock.fileno()
         transport.set_write_buffer_limits(HIGH_WATER)
         on_open, self.on_open = self.on_open, None
         on_open(self, transport.get_extra_info("peercert"))
@@ -39,6 +44,7 @@ cdef class TransportLink(Link):
         return PyMemoryView_FromMemory(<char*>space.data, space.size, PyBUF_WRITE)
 
     def buffer_updated(self, Py_ssize_t size):
+        self.sole_reader, self.driver.latest_reader = self.driver.latest_reader == self.fd, self.fd
         self.driver.begin_batch()
         try:
             if size:
@@ -49,7 +55,7 @@ cdef class TransportLink(Link):
             self.channel.flush()  # The frames before the broken one keep their replies.
             self.channel.close(error)
         finally:
-            self.driver.end_batch()
+            self.driver.end_read()
 
     def pause_writing(self):
         self.channel.paused = True
@@ -74,15 +80,23 @@ cdef class TransportLink(Link):
         if not self.transport.is_closing():
             self.transport_write(data)
 
-    cdef bint flushes_later(self) except -1:
+    cdef bint flushes_later(self, Py_ssize_t calls) except -1:
+        # With the calls in flight in two batches, both ends work at once, at the fewest system calls.
+        if calls >= max(SMALLEST_BATCH, self.driver.deadlines.count >> 1):
+            return False
         if not self.flush_deferring and self.driver.defer_flush():
             self.flush_deferring = True
             self.driver.unflushed.append(self)
         return self.flush_deferring
 
     def flush_deferred(self):
+        cdef Channel channel = self.channel
         self.flush_deferring = False
-        self.channel.flush()
+        channel.flush()
+        # One caller that makes one call after another, and nothing else to do but wait for the next.
+        if self.sole_reader and channel.frames_in_read == 1 and is_prompt(channel.turnaround):
+            if channel.requests == 0 and channel.batch_calls == 0 and channel.error is None:
+                await_awake(self.fd)
 
     cdef set_reading(self, bint reading):
         if self.transport.is_closing():

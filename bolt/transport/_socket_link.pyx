@@ -10,12 +10,12 @@ interleave, and Ctrl-C cannot strike in the middle of one. Only `poll` and TLS r
 cimport cython
 from cpython.time cimport monotonic
 from libc.errno cimport EAGAIN, EINTR, errno
-from libc.math cimport ceil
 
 from bolt._codec cimport FrameView, Span, parse_frame, span_of
 from bolt._connection cimport Link, Outgoing
 from bolt._driver cimport Driver
 from bolt._waiters cimport Bell
+from bolt.transport._polling cimport await_asleep, await_awake, is_prompt
 from bolt.transport._tls cimport Tls
 
 import os
@@ -32,14 +32,6 @@ cdef extern from "<sys/socket.h>" nogil:
     ssize_t send(int fd, const void* data, size_t size, int flags)
     ssize_t recv(int fd, void* data, size_t size, int flags)
     int MSG_NOSIGNAL
-
-cdef extern from "<poll.h>" nogil:
-    struct pollfd:
-        int fd
-        short events
-        short revents
-    int poll(pollfd* fds, unsigned long count, int milliseconds)
-    short POLLIN
 
 cdef enum:
     HIGH_WATER = 256 * 1024
@@ -63,7 +55,7 @@ cdef class SocketLink(Link):
     cdef bint awaiting_room
 
     cdef readonly bint led
-    cdef bint led_lately, watching, wants_reading
+    cdef bint led_lately, had_company, watching, wants_reading
     cdef dict followers, answered
     cdef Bell waking
     cdef object handed_over, quiet_timer
@@ -201,7 +193,7 @@ cdef class SocketLink(Link):
         return not self.broken and self.handed_size <= HIGH_WATER
 
     cdef follow(self, Bell bell, double seconds):
-        self.followers[bell] = None
+        self.followers[bell], self.had_company = None, True
         try:
             bell.wait(seconds)
         finally:
@@ -225,25 +217,24 @@ cdef class SocketLink(Link):
         self.waking = None
         self.channel.flush()
 
-    cdef bint flushes_later(self) except -1:
+    cdef bint flushes_later(self, Py_ssize_t calls) except -1:
         # Threads that are being woken are about to call again. The last to wake sends for all before it.
         return self.waking is not None
 
     cdef lead(self, Outgoing call, double until):
-        cdef pollfd watched = pollfd(self.fd, POLLIN, 0)
-        cdef int ready = 1, milliseconds
+        cdef bint ready, alone = self.channel.table.count == 1 and not self.had_company
+        self.had_company = False
         self.led = self.led_lately = True
         try:
             if self.channel.held and not self.broken:
                 self.process(False)
-            while ready > 0 and call.channel is self.channel and self.callers_may_read():
-                milliseconds = <int>ceil((until - monotonic()) * 1000)
-                if milliseconds <= 0:
-                    break
-                with nogil:
-                    ready = poll(&watched, 1, milliseconds)
-                if ready > 0 and not self.broken:
+            ready = alone and is_prompt(self.channel.turnaround) and await_awake(self.fd)
+            while call.channel is self.channel and self.callers_may_read():
+                if ready:
                     self.read(False)
+                    ready = False
+                elif monotonic() >= until or not (ready := await_asleep(self.fd, until - monotonic())):
+                    break
         finally:
             self.led = False
             if self.broken:
@@ -269,6 +260,7 @@ cdef class SocketLink(Link):
             data = self.handed_over.popleft()
             parse_frame(span_of(data), len(data), &frame)
             self.channel.deliver(&frame)
+        self.channel.receiver.after_requests()
         cdef bint held_callers_up = self.handed_size > HIGH_WATER
         self.handed_size = 0
         if held_callers_up:
