@@ -103,9 +103,13 @@ class Dialer:
         link = LoopLink(
             self._host.driver, lambda link, certificate: self._host.adopt(link, peer, certificate)
         )
-        await self._loop.create_connection(
-            lambda: link, sock=sock, ssl=self._tls, server_hostname=name if self._tls else None
-        )
+        try:
+            await self._loop.create_connection(
+                lambda: link, sock=sock, ssl=self._tls, server_hostname=name if self._tls else None
+            )
+        except asyncio.CancelledError:
+            link.abandon()
+            raise
         connection: Connection = link.channel.owner
         return connection
 

@@ -75,15 +75,19 @@ class Acceptor:
 
         opening = asyncio.current_task()
         assert opening is not None
+        link = LoopLink(self.host.driver, adopt)
         try:
             if sock.family != socket.AF_UNIX:
                 sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             await self._loop.connect_accepted_socket(
-                lambda: LoopLink(self.host.driver, adopt),
+                lambda: link,
                 sock,
                 ssl=self._tls,
                 ssl_handshake_timeout=self._limits.handshake_timeout if self._tls else None,
             )
+        except asyncio.CancelledError:
+            link.abandon()
+            raise
         except OSError as error:
             sock.close()
             if isinstance(error, ConnectionAbortedError):

@@ -74,6 +74,12 @@ cdef class TransportLink(Link):
         if self.channel is not None:
             self.channel.close(self.channel.owner._loss(cause))
 
+    def abandon(self):
+        """For a cancelled opening. uvloop would not report its end, and asyncio would linger over TLS."""
+        if self.transport is not None:
+            self.close(False)
+        self.connection_lost(None)
+
     # The channel's side
 
     cdef write(self, bytes data, bint more):

@@ -53,6 +53,7 @@ class Host:
         for task in self.driver.tasks:
             task.cancel()
         await _settle(self.driver.tasks | self.dispatcher.tasks.close())
+        await _settle(self._announcements)  # Of a connection that opened as its dial was cancelled.
         if self._sweep_timer is not None:
             self._sweep_timer.cancel()
         self.driver.stop()
