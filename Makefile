@@ -3,9 +3,7 @@ BIN := .venv/bin
 
 .PHONY: build demo test lint bench clean
 
-# Compiles in place whatever has changed.
-build: .venv/with-build
-	$(BIN)/python setup.py --quiet build_ext --inplace
+build: .venv/compiled
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -32,8 +30,12 @@ clean:
 	touch $@
 
 .venv/with-build: pyproject.toml .venv/created
-	$(BIN)/pip install --quiet --group build
-	$(BIN)/pip install --quiet --no-build-isolation --editable '.[opentelemetry,prometheus,protobuf,snappy,zookeeper]'
+	$(BIN)/pip install --quiet --group build --editable '.[opentelemetry,prometheus,protobuf,snappy,zookeeper]'
+	touch $@ .venv/compiled
+
+# The install above has compiled everything. From then on, this compiles what changes.
+.venv/compiled: setup.py $(shell find bolt -name '*.pyx' -o -name '*.pxd') | .venv/with-build
+	$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@
 
 .venv/with-%: .venv/with-build

@@ -39,6 +39,7 @@ cdef class Link:
     cdef set_reading(self, bint reading)
     cdef process_soon(self)
     cdef hand_to_loop(self, bytes frame)
+    cdef catch_up(self)
     cdef listen(self)
     cdef attend(self, Outgoing call, double seconds)
     cdef wake(self, Bell bell)

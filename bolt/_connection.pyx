@@ -44,6 +44,7 @@ cdef enum:
 
 cdef double BATCH_TIME = 0.0005
 cdef double TURN_TIME = 0.005
+cdef double QUIET_TIME = 0.25
 
 
 cdef class Outgoing(Pending):
@@ -102,6 +103,9 @@ cdef class Link:
     cdef hand_to_loop(self, bytes frame):
         """Takes a frame that a caller's thread has read and must not act on."""
         raise NotImplementedError
+
+    cdef catch_up(self):
+        """Pauses the channel until it has read what waits, if anything does: the peer may have left."""
 
     cdef listen(self):
         """A reply is due that no thread will come to read."""
@@ -281,6 +285,8 @@ cdef class Channel:
     cdef send(self, Outgoing call, double now):
         """Writes the call now, or in its turn when there is room."""
         call.channel, call.offset = self, -1
+        if now - max(self.last_read, self.last_write) > QUIET_TIME and not self.paused:
+            self.link.catch_up()
         if self.error is not None or (self.retiring and call.command != COMMAND_HEARTBEAT):
             self.fail((call,), self.error or ConnectionLostError("the connection is closing"))
         elif self.paused or self.waiting:

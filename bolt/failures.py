@@ -19,6 +19,7 @@ REFUSED = "bolt.refused"
 DRAINING = "it is shutting down"
 INTERCEPTED = "by an interceptor"
 
+_PEERS_DIALECT = re.compile(r"the data is in Hessian dialect ([34])")
 _ORIGIN = re.compile(r"\[Server\]OriginErrorMsg: ([^\s:]+): (.*)\. AdditionalErrorMsg: ", re.DOTALL)
 
 
@@ -51,6 +52,8 @@ def not_found(class_name: str, format: Format) -> Reply:
 def failure(status: Status, error: BaseException, format: Format) -> Reply:
     kind, text = describe(error)
     message = f"[Server]OriginErrorMsg: {kind}: {text}. AdditionalErrorMsg: {status.name}"
+    if status == Status.REQUEST_NOT_DESERIALIZABLE and (theirs := _PEERS_DIALECT.search(text)):
+        format = replace(format, dialect=int(theirs[1]))  # Or Java could not read why.
     if status == Status.SERVER_EXCEPTION:
         with suppress(SerializationError):  # A field of the exception may not encode; its text still can.
             return _exception_reply(status, message, error, format)

@@ -44,4 +44,5 @@ class ClientStats(EndpointStats):
 
     @property
     def reconnects(self) -> int:
+        """To the addresses that are listed now."""
         return sum(address.reconnects for address in self.addresses.values())

@@ -28,10 +28,13 @@ cdef class Operation:
     cdef key_of(self, request)
 
 
-cdef class Target:
-    cdef readonly Driver driver
+cdef class Lane:
     cdef public Channel sole
-    cdef public object pick
+
+
+cdef class Target(Lane):
+    cdef readonly Driver driver
+    cdef public object choose
     cdef readonly Py_ssize_t calls, queued_bytes
     cdef readonly dict errors
 

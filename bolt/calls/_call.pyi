@@ -13,9 +13,15 @@ class Operation:
     service: Final[ServiceKey | None]
     format: Final[Format]
 
-class Target:
+class Lane:
     sole: Channel | None
-    pick: Callable[[Call], Channel | None]
+    @property
+    def in_flight(self) -> int: ...
+    def count_in_flight(self) -> int: ...
+    def pick(self, call: Call) -> Channel | None: ...
+
+class Target(Lane):
+    choose: Callable[[Call], Any] | None
     driver: Final[Driver]
     calls: Final[int]
     queued_bytes: Final[int]

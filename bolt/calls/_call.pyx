@@ -43,14 +43,29 @@ cdef class Operation:
         return failures.error_of(reply, self.format)
 
 
-cdef class Target:
-    """Where calls go. They take `sole` if it is set, and otherwise the channel that `pick(call)` returns."""
+cdef class Lane:
+    """Some connections. Where there is just one and nothing else to decide, calls take `sole`."""
+
+    @property
+    def in_flight(self):
+        return self.count_in_flight() if self.sole is None else self.sole.in_flight
+
+    def count_in_flight(self):
+        raise NotImplementedError
+
+    def pick(self, call):
+        """On any thread, without `sole`: the channel for the call, or None if it has to be placed."""
+        return None
+
+
+cdef class Target(Lane):
+    """Where calls go. `choose(call)`, if it is set, narrows that down to another lane."""
 
     def __init__(self, Driver driver not None):
         self.driver, self.errors = driver, {}
 
     def place(self, call):
-        """On the loop: sends, keeps or fails a call for which `pick` had no channel."""
+        """On the loop: sends, keeps or fails a call that has no channel."""
         raise NotImplementedError
 
     def should_retry(self, call, error):
@@ -154,13 +169,15 @@ cdef class Call(Outgoing):
 
     cdef start(self, Target target, bint may_write):
         cdef Channel channel = target.sole
+        cdef Lane lane
         self.target = target
         target.calls += 1
         if self.bell is None:
             target.driver.watch(self)
         try:
             if may_write and channel is None:
-                channel = target.pick(self)
+                lane = target if target.choose is None else target.choose(self)
+                channel = lane.pick(self) if lane.sole is None else lane.sole
             if self.on_done is not None and (not may_write or channel is None or channel.paused):
                 self.charge_to_target()
         except Exception as error:

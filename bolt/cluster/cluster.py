@@ -11,7 +11,7 @@ from random import random
 from bolt._connection import Channel
 from bolt._driver import Driver
 from bolt.address import Address, parse_addresses
-from bolt.calls._call import Call, Target
+from bolt.calls._call import Call, Lane, Target
 from bolt.cluster.balancers import Balancer
 from bolt.cluster.failover import History, Remedy, RetryBudget, remedy_for
 from bolt.cluster.pool import Pool, Pools, State, take_all
@@ -24,7 +24,7 @@ _LOOKUP_PAUSE = 0.25
 _HEALTHY = {State.IDLE, State.CONNECTING, State.READY, State.PROBING}
 
 
-class Member:
+class Member(Lane):
     """An address as the balancer sees it."""
 
     __slots__ = ("address", "channels", "pool", "timeout", "weight")
@@ -35,13 +35,20 @@ class Member:
         self.channels: tuple[Channel, ...] = ()
         """Those that a call may take with no further thought."""
 
-    @property
-    def in_flight(self) -> int:
+    def count_in_flight(self) -> int:
         return self.pool.in_flight
+
+    def pick(self, call: Call) -> Channel | None:
+        if self.timeout:
+            call.take_providers_timeout(self.timeout)
+        if channels := self.channels:
+            return channels[int(random() * len(channels))]
+        call.history = History(chosen=self.pool)
+        return None
 
 
 class Cluster(Target):
-    """Callers' threads use `pick` and `should_retry`, which read snapshots. All else runs on the loop."""
+    """Callers' threads use `choose` and `should_retry`, which read snapshots. All else runs on the loop."""
 
     def __init__(
         self,
@@ -52,12 +59,11 @@ class Cluster(Target):
         balancer: Balancer,
     ) -> None:
         super().__init__(driver)
-        self.pick = self._pick
         self.budget = RetryBudget()
         self._pools, self._discovery, self._service, self._balancer = pools, discovery, service, balancer
         self._members: dict[str, Member] = {}
         self._usable: list[tuple[Member, int]] = []
-        self._choose: Callable[[Call], Member] | None = None
+        self.choose: Callable[[Call], Member] | None = None
         self._listed = False
         self._awaiting_list: OrderedDict[Call, None] = OrderedDict()
         self._lookup: asyncio.Task[None] | None = None
@@ -65,21 +71,6 @@ class Cluster(Target):
         self._warm_up: asyncio.TimerHandle | None = None
         self._changed = asyncio.Event()
         self._closed = False
-
-    def _pick(self, call: Call) -> Channel | None:
-        choose = self._choose
-        if choose is None:
-            return None
-        member = choose(call)
-        if member.timeout:
-            call.take_providers_timeout(member.timeout)
-        channels = member.channels
-        if len(channels) == 1:
-            return channels[0]
-        if channels:
-            return channels[int(random() * len(channels))]
-        call.history = History(chosen=member.pool)
-        return None
 
     def place(self, call: Call) -> None:
         if self._closed:
@@ -108,12 +99,12 @@ class Cluster(Target):
                 raise self._connect_error(chosen)
         usable = [member for member, _ in self._usable]
         untried = [member for member in usable if member.pool not in history.tried]
-        if self._choose is None:
+        if self.choose is None:
             member = self._longest_undialled(history)
         elif untried and len(untried) < len(usable):
             member = self._balancer.picker(untried)(call)
         else:
-            member = self._choose(call)
+            member = self.choose(call)
         if member.timeout:
             call.take_providers_timeout(member.timeout)
         return member.pool
@@ -236,14 +227,14 @@ class Cluster(Target):
         for member in members:
             member.weight = member.address.weight_at(now)
             member.channels = () if member.pool.state is State.PROBING else member.pool.channels
+            member.sole = member.channels[0] if len(member.channels) == 1 and not member.timeout else None
         weighted = [member for member in members if member.weight]
         usable = [member for member in weighted if member.pool.state in _HEALTHY] or [
             member for member in weighted if member.channels
         ]
         if (snapshot := [(member, member.weight) for member in usable]) != self._usable:
-            self._usable, self._choose = snapshot, self._balancer.picker(usable) if usable else None
-        lone = len(members) == 1 == len(usable) == len(usable[0].channels) and not usable[0].timeout
-        self.sole = usable[0].channels[0] if lone else None
+            self._usable, self.choose = snapshot, self._balancer.picker(usable) if usable else None
+        self.sole = usable[0].sole if usable and len(members) == 1 else None
         self._changed.set()
 
         if self._warm_up is not None:

@@ -90,7 +90,8 @@ cdef class Dispatcher(Inbound):
 
     cdef refuse(self, Request request, str reason):
         request.set_reply("dropped" if request.oneway else "busy", failures.refusal(reason))
-        self.complain(request, "was refused", reason)
+        if reason != failures.DRAINING:  # Such a call only moves to another server.
+            self.complain(request, "was refused", reason)
         request.finish()
 
     cdef open(self, Request request, const FrameView* frame):

@@ -6,7 +6,7 @@ from cpython.memoryview cimport PyMemoryView_FromMemory
 from bolt._codec cimport Span
 from bolt._connection cimport Channel, Link
 from bolt._driver cimport Driver
-from bolt.transport._polling cimport await_awake, is_prompt
+from bolt.transport._polling cimport await_asleep, await_awake, is_prompt
 
 import asyncio
 
@@ -15,6 +15,8 @@ from bolt.errors import ProtocolError
 cdef enum:
     HIGH_WATER = 256 * 1024
     SMALLEST_BATCH = 8
+
+cdef double CATCH_UP_TIME = 0.002  # On either loop, a timer this late runs after a poll.
 
 
 cdef class TransportLink(Link):
@@ -111,6 +113,12 @@ cdef class TransportLink(Link):
             self.transport.resume_reading()
         else:
             self.transport.pause_reading()
+
+    cdef catch_up(self):
+        # The application may have kept its loop from running, for as long as a whole restart takes.
+        if not self.channel.held and await_asleep(self.fd, 0):
+            self.channel.paused = True
+            self.driver.later(CATCH_UP_TIME, self._resume_writing)
 
     cdef process_soon(self):
         self.driver.soon(self._process)

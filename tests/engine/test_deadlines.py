@@ -2,15 +2,26 @@
 
 import asyncio
 import gc
+import time
 import weakref
 from dataclasses import dataclass
 
 import pytest
 
 import bolt
+import bolt.testing
 from bolt import hessian
 from bolt._codec import Frame
-from tests.support import REPLY, HandServer, both_clients, reply, server_with, until
+from tests.support import (
+    REPLY,
+    HandServer,
+    both_clients,
+    free_address,
+    reply,
+    server_with,
+    until,
+    until_blocking,
+)
 
 
 @both_clients
@@ -157,3 +168,14 @@ def test_exit_from_a_resumed_task_ends_the_loop(loop_factory):
 
     with pytest.raises(SystemExit, match="7"), asyncio.Runner(loop_factory=loop_factory) as runner:
         runner.run(main())
+
+
+def test_a_loop_that_stood_still_learns_of_a_restart_before_it_sends(loop_factory):
+    address = free_address()
+    with asyncio.Runner(loop_factory=loop_factory) as runner:
+        client = bolt.AsyncClient(address)
+        for life in "first", "second":
+            with bolt.testing.serve(server=server_with(lambda _, life=life: life, address)):
+                assert runner.get_loop().run_until_complete(client.invoke("x")) == life
+                quiet_at = time.monotonic() + 0.3
+            until_blocking(lambda at=quiet_at: time.monotonic() > at)

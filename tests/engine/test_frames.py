@@ -119,3 +119,10 @@ async def test_a_peers_text_cannot_forge_a_log_line(caplog):
     assert caplog.text.count("forged") == 2
     assert not any(line.startswith("ERROR forged") for line in caplog.text.splitlines())
     assert "\x1b[2J" not in caplog.text
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(3, 4), (4, 3)])
+async def test_a_peer_on_the_other_dialect_is_told_so_in_its_own(ours, theirs):
+    async with server_with(dialect=ours) as server, wire_to(server.address) as wire:
+        wire.send(request(1)._replace(body=hessian.dumps({"key": [0.5]}, dialect=theirs)))
+        assert "`dialect` setting" in hessian.loads((await wire.receive()).body, dialect=theirs).message
