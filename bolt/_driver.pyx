@@ -70,12 +70,14 @@ cdef class Driver:
         self.mail_announced = False
         self.begin_batch()
         take = self.mailbox.popleft
-        for _ in range(len(self.mailbox)):
-            try:
+        try:
+            for _ in range(len(self.mailbox)):
                 take()()
-            except Exception as error:
-                self.loop.call_exception_handler({"message": "A posted callback failed", "exception": error})
-        self.end_batch()
+        except BaseException:
+            self.soon(self._open_mail)  # The loop reports the error, and the rest must not wait for it.
+            raise
+        finally:
+            self.end_batch()
 
     # Deadlines
 

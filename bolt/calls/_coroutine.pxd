@@ -7,7 +7,7 @@ from bolt.calls._call cimport Call
 @cython.final
 cdef class CallCoroutine(TaskWaiter):
     cdef Call call
-    cdef bint started
+    cdef bint started, cancelled
 
     cdef bint advance(self) except -1
     cdef outcome(self)

@@ -9,6 +9,7 @@ from cpython.ref cimport Py_INCREF
 
 from bolt.calls._call cimport Target
 
+from asyncio import CancelledError
 from warnings import warn
 
 
@@ -34,6 +35,8 @@ cdef class CallCoroutine(TaskWaiter):
         cdef Call call = self.call
         cdef Target target
         if call is None:
+            if self.cancelled:  # And then uncancelled, which does not bring the call back.
+                raise CancelledError
             raise RuntimeError("cannot reuse already awaited coroutine")
         if not self.started:
             self.started = True
@@ -59,6 +62,7 @@ cdef class CallCoroutine(TaskWaiter):
             call.abandon()
 
     cdef on_cancel(self):
+        self.cancelled = True
         self.discard()
 
     def __await__(self):

@@ -6,6 +6,7 @@ import time
 import weakref
 from dataclasses import dataclass
 
+import anyio
 import pytest
 
 import bolt
@@ -179,3 +180,19 @@ def test_a_loop_that_stood_still_learns_of_a_restart_before_it_sends(loop_factor
                 assert runner.get_loop().run_until_complete(client.invoke("x")) == life
                 quiet_at = time.monotonic() + 0.3
             until_blocking(lambda at=quiet_at: time.monotonic() > at)
+
+
+async def test_a_call_is_a_coroutine_to_anyio_and_to_python():
+    async with server_with() as server, bolt.AsyncClient(server.address) as client:
+        async with anyio.create_task_group() as group:
+            group.start_soon(client.invoke, "x")
+            group.start_soon(client.invoke, "y")
+            await asyncio.sleep(0)
+            group.cancel_scope.cancel()
+        call = client.invoke("z")
+        assert asyncio.iscoroutine(call) and not asyncio.isfuture(call)
+        assert await call == "z"
+        with pytest.raises(RuntimeError, match="already awaited"):
+            await call
+        with pytest.warns(RuntimeWarning, match="never awaited"):
+            client.oneway("forgotten")
