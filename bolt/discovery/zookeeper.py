@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from bolt.discovery._session import Session
 
 _RETRY_DELAY = 1.0
-_FADE_TIME = 0.5
+_FADE_STEP = 0.5
 _FADE_TIMEOUT = 1.0
 _FORM = "write zookeeper://host:2181,host:2181/root, where the root is optional"
 
@@ -104,15 +104,18 @@ class ZooKeeper:
         just chosen it. A change of weight leaves the connection alone.
         """
         weightless = replace(address, weight=0, params={**address.params, "warmupWeight": "0"})
-        faded = False
+        replaced = []
         async with asyncio.timeout(_FADE_TIMEOUT):
             for (service, params), path in zip(services.items(), paths, strict=True):
                 if await session.children(self._path(service, "consumers")):
                     await session.ensure_ephemeral(self._node(weightless, service, params))
+                    replaced.append(path)
+        if replaced:
+            await asyncio.sleep(_FADE_STEP)  # Of two changes that Java sees at once, a removal comes first.
+            async with asyncio.timeout(_FADE_TIMEOUT):
+                for path in replaced:
                     await session.delete(path)
-                    faded = True
-        if faded:
-            await asyncio.sleep(_FADE_TIME)
+            await asyncio.sleep(_FADE_STEP)
 
     def _node(self, address: Address, service: ServiceKey, params: Mapping[str, str]) -> str:
         return f"{self._path(service, 'providers')}/{quote_plus(provider_url(address, service, params))}"
