@@ -63,12 +63,19 @@ def test_a_web_app(command):
         python("inventory.py", INVENTORY="127.0.0.1:0") as inventory,
         socket.create_server(("127.0.0.1", 0)) as listener,
     ):
-        provider, address, fd = inventory.stdout.readline().split()[-1], listener.getsockname(), listener.fileno()
+        provider, address, fd = (
+            inventory.stdout.readline().split()[-1],
+            listener.getsockname(),
+            listener.fileno(),
+        )
         with python("-m", *command.format(fd=fd).split(), pass_fds=[fd], INVENTORY=provider) as app:
             listener.close()
             with ThreadPoolExecutor(8) as pool:
                 replies = list(pool.map(lambda sku: get(address, f"/products/{sku}"), ["tea", "coffee"] * 20))
-            assert replies == [(200, {"sku": "tea", "in_stock": 12}), (200, {"sku": "coffee", "in_stock": 0})] * 20
+            assert (
+                replies
+                == [(200, {"sku": "tea", "in_stock": 12}), (200, {"sku": "coffee", "in_stock": 0})] * 20
+            )
             assert get(address, "/products/milk") == (404, {"detail": "There is no product 'milk'"})
 
             inventory.terminate()

@@ -1,8 +1,10 @@
 """Makes a client start afresh in a forked child."""
 
 import os
-from typing import Protocol
+from typing import Any, Protocol, cast
 from weakref import WeakSet
+
+from bolt.dispatch._context import current
 
 
 class Forgetful(Protocol):
@@ -22,6 +24,8 @@ def watch(sessions: Forgetful) -> None:
 
 def _forget_parent() -> None:
     _inherited.extend(sessions.forget_parent() for sessions in _watched)
+    # A process pool forks in whichever handler first uses it, and its workers outlive that deadline.
+    current.set(cast(Any, None))
 
 
 os.register_at_fork(after_in_child=_forget_parent)

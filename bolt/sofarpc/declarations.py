@@ -211,16 +211,16 @@ def _inherited_options(cls: type, name: str) -> MethodOptions:
 def _describe(cls: type, name: str, function: Callable[..., Any]) -> Method:
     where, options = f"{cls.__qualname__}.{name}", _inherited_options(cls, name)
     is_static = isinstance(inspect.getattr_static(cls, name), staticmethod)
-    parameters = list(inspect.signature(function).parameters.values())[0 if is_static else 1 :]
-    if any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
-        raise TypeError(f"{where} takes *args or **kwargs, but a remote method has a fixed signature")
     nested = {name: value for name, value in _members(cls).items() if isinstance(value, type)}
     try:
+        parameters = list(inspect.signature(function).parameters.values())[0 if is_static else 1 :]
         hints = get_type_hints(function, localns=nested, include_extras=True)
         annotations = {each.name: _annotation_of(each, hints) for each in parameters}
         signature = options.signature or tuple(map(java.signature_for, annotations.values()))
     except (NameError, SerializationError) as error:
         raise TypeError(f"The annotations of {where} cannot be used: {error}") from error
+    if any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
+        raise TypeError(f"{where} takes *args or **kwargs, but a remote method has a fixed signature")
     if len(signature) != len(parameters):
         raise TypeError(f"{where} has {len(parameters)} parameters, but a signature of {len(signature)}")
     if options.signature:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bolt import java
 from bolt.discovery import ServiceKey
-from bolt.errors import NotFoundError, RemoteError, ServerBusyError
+from bolt.errors import BoltError, NotFoundError, RemoteError, ServerBusyError
 from bolt.failures import DRAINING
 from bolt.sofarpc.declarations import Method
 
@@ -52,6 +52,8 @@ def error_of(
         )
         error.__cause__ = thrown if thrown.frames or thrown.cause else None
         return error
+    if isinstance(thrown, BoltError):
+        thrown.may_have_run = True  # The method raised it, whatever its class says.
     if thrown is not None:
         return thrown
     text = failure.text

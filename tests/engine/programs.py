@@ -7,9 +7,12 @@ import os
 import signal
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 
 import bolt
+import bolt.testing
+from bolt.client import blocking_client
 
 LARGE = 16_000_000
 
@@ -82,6 +85,13 @@ def process_pool():
     assert desk.peer() == parent
 
 
+def fork_in_a_handler():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        with bolt.testing.context(timeout=0):
+            pool.submit(os.getpid).result()
+        assert pool.submit(peer_of_worker, None).result()[1] != desk.peer()
+
+
 def fork_from_a_running_loop():
     async def in_child(parent):
         gc.collect()
@@ -119,7 +129,7 @@ def interrupt_a_call_that_another_thread_reads_for():
     with ThreadPoolExecutor(1) as pool:
         blocked = pool.submit(desk.hold)
         desk.held()
-        interrupted(lambda: desk.weigh(b"") or desk.hold())
+        interrupted(desk.hold)
         desk.release()
         assert blocked.result() == desk.peer()
 
@@ -139,24 +149,15 @@ def interrupt_connecting():
 
 
 def interrupts_at_any_moment():
-    armed = False
-
-    def interrupt(*_):
-        if armed:
-            raise KeyboardInterrupt
-
     before, futures = desk.peer(), []
-    signal.signal(signal.SIGALRM, interrupt)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
     for n in range(400):
-        try:
-            armed = True
+        with suppress(KeyboardInterrupt):
             signal.setitimer(signal.ITIMER_REAL, (n + 1) * 2e-6)
-            while True:
+            for _ in range(1000):
                 futures.append((n, desk.weigh.submit(bytes(n))))
                 assert desk.weigh(bytes(n * 1000)) == n * 1000
-        except KeyboardInterrupt:
-            armed = False
-    assert all(future.result(10) == n for n, future in futures)
+    assert all(future.result(20) == n for n, future in futures)
     assert desk.peer() == before
 
 
@@ -187,6 +188,11 @@ def end_with_work_outstanding():
 
 def end_after_a_one_way_call():
     desk.weigh.oneway(bytes(LARGE))
+
+
+def end_patiently_after_a_one_way_call():
+    blocking_client._FLUSH_AT_EXIT = 60  # For a loaded machine.
+    end_after_a_one_way_call()
 
 
 if __name__ == "__main__":

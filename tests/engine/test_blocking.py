@@ -80,6 +80,17 @@ def test_an_idle_client_serves_its_peer(server):
             assert connection.invoke("there") == "there and back"
 
 
+def test_a_subscription_is_renewed_on_each_connection(server):
+    names = queue.Queue()
+    with bolt.Client(server.address, timeout=PATIENCE) as client:
+        client.on_connect(lambda connection: names.put(connection.blocking.proxy(Stock).name()))
+        client.connect()
+        assert names.get(timeout=PATIENCE) == "stock"
+        (connection,) = server.connections
+        asyncio.run_coroutine_threadsafe(connection.close(), connection._driver.loop).result(PATIENCE)
+        assert names.get(timeout=PATIENCE) == "stock"
+
+
 def test_a_callback_may_make_calls(server):
     results = queue.Queue()
     with bolt.Client(server.address, timeout=PATIENCE) as client:

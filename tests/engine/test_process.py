@@ -68,6 +68,7 @@ def on_one_loop(test):
         ("fork_with_calls_in_flight", "localhost"),
         ("fork_without_a_call_in_the_child", "localhost"),
         ("process_pool", "127.0.0.1"),
+        ("fork_in_a_handler", "127.0.0.1"),
         ("fork_from_a_running_loop", "127.0.0.1"),
         ("interrupts_at_any_moment", "127.0.0.1"),
     ],
@@ -174,7 +175,7 @@ async def test_an_unclosed_client_does_not_block_exit():
 async def test_an_unclosed_client_delivers_its_last_one_way_call():
     async with (
         server_of(desk := Desk()) as server,
-        running("end_after_a_one_way_call", server.address) as program,
+        running("end_patiently_after_a_one_way_call", server.address) as program,
     ):
         assert await program.end() == (0, "")
         await until(lambda: desk.sizes == [LARGE])

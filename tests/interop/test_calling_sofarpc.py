@@ -161,9 +161,7 @@ async def test_protobuf(connect, java_provider):
         shop = client.proxy(ProtoShop)
         assert await shop.echo(StringValue(value="张伟")) == StringValue(value="张伟")
         assert await shop.length(StringValue(value="abc")) == Int64Value(value=3)
-        with pytest.raises(bolt.RemoteError) as raised:  # Which shows that Java read the empty message.
-            await shop.fail(StringValue())
-        assert raised.value.message == ""
+        assert await shop.length(StringValue()) == Int64Value()
         with pytest.raises(bolt.RemoteError) as raised:
             await shop.fail(StringValue(value="no 张伟"))
         assert raised.value.message == "no 张伟"

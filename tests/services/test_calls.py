@@ -230,6 +230,22 @@ async def test_whatever_a_method_raises_is_its_own_failure(serializer, error):
     assert runs == [1]
 
 
+async def test_a_declared_exception_never_claims_that_the_method_did_not_run():
+    @java.named("services.Overloaded")
+    class Overloaded(bolt.ServerBusyError):
+        pass
+
+    @bolt.service
+    class Failing:
+        async def run(self) -> None:
+            raise Overloaded("later")
+
+    async with client_of(Failing()) as client:
+        with pytest.raises(Overloaded, match="later") as raised:
+            await client.proxy(Failing).run()
+    assert raised.value.may_have_run
+
+
 @with_arguments
 async def test_a_result_that_does_not_fit_fails_that_call(serializer):
     class Careless(Stock):
