@@ -22,6 +22,8 @@ from bolt.sofarpc.declarations import Method, key_of, options_of, service_of, se
 _MOST_READERS = 4096
 _LONGEST_KEY = 2048
 
+_CALLERS_DEFAULT = 3.0  # Seconds, in SOFARPC as in bolt.
+
 Reader = tuple[Codec, MethodRoute | None, int]
 
 
@@ -61,11 +63,7 @@ class Provider:
 
     def parameters(self) -> dict[ServiceKey, dict[str, str]]:
         """For a registry. Its one timeout a service must leave room for the slowest method."""
-        longest = {
-            key: max((route.method.options.timeout or 0 for route in routes), default=0)
-            for key, routes in self.services.items()
-        }
-        return {key: {"timeout": str(ceil(1000 * time))} for key, time in longest.items()}
+        return {key: {"timeout": str(_longest_timeout(routes))} for key, routes in self.services.items()}
 
     def reader_for(self, kind: tuple[Any, ...], headers: Mapping[str, str]) -> Reader:
         """The codec of a request's body, and its route and argument count unless an envelope holds them."""
@@ -119,6 +117,12 @@ class Provider:
             return named[0], dict(list(named[0].method.parameters.items())[:count])
         alike = _most_alike(name, [(route.method.name, route.method) for route in self.services[key]])
         raise _miss(f"{wire.NO_METHOD}: No method {name}({', '.join(signature or ())}) in {service}.", alike)
+
+
+def _longest_timeout(routes: list[MethodRoute]) -> int:
+    """In milliseconds, or 0 to leave it to the caller."""
+    timeouts = [route.method.options.timeout for route in routes]
+    return ceil(1000 * max(each or _CALLERS_DEFAULT for each in timeouts)) if any(timeouts) else 0
 
 
 def _miss(text: str, alternatives: list[str]) -> NotFoundError:

@@ -198,6 +198,15 @@ async def test_a_miss_shows_what_was_sent_and_what_is_near(serializer, call, sho
     assert not raised.value.may_have_run
 
 
+@pytest.mark.parametrize(
+    ("timeouts", "published"), [((None, None), 0), ((0.1, None), 3000), ((5, None), 5000), ((0.1, 0.2), 200)]
+)
+def test_the_published_timeout_suits_the_slowest_method(timeouts, published):
+    methods = {f"m{n}": bolt.method(timeout=each)(lambda self: None) for n, each in enumerate(timeouts)}
+    server = server_of(bolt.service(type("Timed", (), methods))())
+    assert list(server._setup.provider.parameters().values()) == [{"timeout": str(published)}]
+
+
 def test_annotations_give_the_java_signature():
     @bolt.service
     class Typed:
