@@ -102,6 +102,9 @@ cdef class Channel:
     cdef fail(self, calls, error)
     cpdef close(self, error, bint flush=*)
 
+    cdef inline Py_ssize_t load(self) except -1:
+        return self.table.count + len(self.waiting)
+
     cdef inline Py_ssize_t unsent_replies(self) noexcept:
         return self.reply_backlog + self.replies_on_their_way
 

@@ -143,7 +143,7 @@ cdef class Channel:
 
     @property
     def in_flight(self):
-        return self.table.count + len(self.waiting)
+        return self.load()
 
     @property
     def reading(self):

@@ -1,4 +1,5 @@
 cimport cython
+from cpython.pythread cimport PyThread_type_lock
 
 from bolt._driver cimport Driver
 
@@ -16,7 +17,7 @@ cdef class TaskWaiter:
 
 @cython.final
 cdef class Bell:
-    cdef object lock
+    cdef PyThread_type_lock lock
     cdef bint rung
     cdef bint sleeping
 

@@ -2,8 +2,11 @@
 
 cimport cython
 from cpython.contextvars cimport PyContext_Enter, PyContext_Exit
+from cpython.pythread cimport PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock
 
-from threading import Lock
+
+cdef extern from "Python.h" nogil:
+    int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int interruptible)
 
 
 cdef class TaskWaiter:
@@ -58,19 +61,26 @@ def reraise(error):
 cdef class Bell:
     """Wakes one thread. A ring is remembered until that thread's next wait."""
 
+    def __dealloc__(self):
+        if self.lock != NULL:
+            PyThread_free_lock(self.lock)
+
     cdef ring(self):
         self.rung = True
         if self.sleeping:
             self.sleeping = False
-            self.lock.release()
+            PyThread_release_lock(self.lock)
 
     cdef wait(self, double seconds):
+        """Also returns on a signal, which the caller must check for."""
         # A lone caller reads its own reply and never sleeps, so the lock is made on demand.
-        self.lock = Lock()
-        self.lock.acquire()
-        try:
-            if not self.rung:
-                self.sleeping = True
-                self.lock.acquire(True, seconds)
-        finally:
-            self.sleeping = self.rung = False
+        if self.lock == NULL:
+            self.lock = PyThread_allocate_lock()
+            if self.lock == NULL:
+                raise MemoryError
+        if not self.rung:
+            PyThread_acquire_lock_timed(self.lock, 0, False)  # It is held already, unless a ring came late.
+            self.sleeping = True
+            with nogil:
+                PyThread_acquire_lock_timed(self.lock, <long long>(max(seconds, 0) * 1e6) + 1, True)
+        self.sleeping = self.rung = False

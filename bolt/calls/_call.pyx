@@ -48,7 +48,7 @@ cdef class Lane:
 
     @property
     def in_flight(self):
-        return self.count_in_flight() if self.sole is None else self.sole.in_flight
+        return self.count_in_flight() if self.sole is None else self.sole.load()
 
     def count_in_flight(self):
         raise NotImplementedError

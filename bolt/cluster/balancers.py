@@ -10,10 +10,10 @@ import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, cycle, repeat, starmap
 from random import Random
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Protocol, TypeVar, cast, runtime_checkable
 
 from bolt.address import Address, is_local
 from bolt.cluster import ring
@@ -67,6 +67,11 @@ class Balancer(Protocol):
         """
 
 
+def _each_in_turn(endless: Iterator[M]) -> Callable[[Keyed], M]:
+    # The call lands in `next`'s default, which is never needed. That spares each call a Python frame.
+    return cast(Callable[[Keyed], M], partial(next, endless))
+
+
 class _Randomized:
     def __init__(self, *, seed: int | None = None) -> None:
         self._random = _shared_random if seed is None else Random(seed)
@@ -82,8 +87,7 @@ class WeightedRandom(_Randomized):
     """Picks at random, in proportion to the weights."""
 
     def picker(self, members: Sequence[M]) -> Callable[[Keyed], M]:
-        choices, draws = tuple(members), self._draws(members)
-        return lambda call: choices[next(draws)]
+        return _each_in_turn(map(list(members).__getitem__, self._draws(members)))
 
 
 class LocalFirst(WeightedRandom):
@@ -120,8 +124,7 @@ class RoundRobin(_Randomized):
     def picker(self, members: Sequence[M]) -> Callable[[Keyed], M]:
         # A fixed start would send every retry, and every new client's first call, to the same server.
         start = self._random.randrange(len(members))
-        turns = cycle([*members[start:], *members[:start]])
-        return lambda call: next(turns)
+        return _each_in_turn(cycle([*members[start:], *members[:start]]))
 
 
 class WeightedRoundRobin(_Randomized):

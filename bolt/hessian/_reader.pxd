@@ -28,7 +28,7 @@ cdef class Reader(Input):
     cdef Py_ssize_t next_slot, slot_count, slot_capacity
     cdef dict replayed
     cdef object budget
-    cdef Slot first_slots[16]
+    cdef Slot first_slots[8]
 
     @staticmethod
     cdef Reader create(const uint8_t* data, Py_ssize_t size, int dialect, int max_depth)

@@ -34,11 +34,12 @@ cdef class ServiceOperation(Operation):
         self.timeout, self.oneway, self.idempotent = options.timeout or 0, options.oneway, options.idempotent
         self.parameters = tuple(method.python_signature.parameters.values())
         self.enveloped = bodies.has_envelope(format)
-        headers = {wire.SERVICE: str(service), wire.METHOD: method.name, wire.TARGET_SERVICE: str(service)}
+        headers = {wire.SERVICE: str(service), wire.METHOD: method.name}
         if self.enveloped:
             self.requests = bodies.compressing(RequestWriter(service, method, format), format)
         else:
             self.requests = bodies.bare_arguments(list(method.parameters.values()), format)
+            headers[wire.TARGET_SERVICE] = str(service)
             headers[wire.SIGNATURE] = ",".join(method.signature)
         self.responses = bodies.responses(method.result, format)
         self.header = encode_headers(headers)
