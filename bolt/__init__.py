@@ -1,6 +1,6 @@
 """A fast RPC engine that speaks the SOFABolt protocol."""
 
-from bolt import discovery, hessian, java, serializers
+from bolt import discovery, hessian, java, serializers, testing
 from bolt._hooks import Rpc
 from bolt.address import Address
 from bolt.client.async_client import AsyncClient
@@ -55,4 +55,5 @@ __all__ = [
     "method",
     "serializers",
     "service",
+    "testing",
 ]

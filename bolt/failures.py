@@ -77,7 +77,7 @@ def error_of(reply: Reply, format: Format) -> BaseException:
     thrown, hint = _read_throwable(reply.body, format.using(HESSIAN))
     cause = thrown and thrown.__cause__
     if status == Status.SERVER_EXCEPTION and cause and not isinstance(cause, java.Throwable):
-        return cause
+        return as_raised(cause)
 
     kind, text = describe(thrown) if thrown else (None, f"the peer answered with {_status_name(status)}")
     if origin := _ORIGIN.match(text):
@@ -95,6 +95,13 @@ def error_of(reply: Reply, format: Format) -> BaseException:
     error.status = status
     error.__cause__ = thrown if thrown and thrown.frames else None
     return error
+
+
+def as_raised(declared: BaseException) -> BaseException:
+    """A handler raised it, and so has run, whatever its class says."""
+    if isinstance(declared, BoltError):
+        declared.may_have_run = True
+    return declared
 
 
 def _read_throwable(body: bytes, format: Format) -> tuple[java.Throwable | None, str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 MIB = 1024 * 1024
 JAVA_HEADER_LIMIT = 32767
+DEFAULT_TIMEOUT = 3.0  # For a call, as in SOFARPC.
 _DEEPEST = 2000  # Values are read and written by recursion, on the C stack.
 _LARGEST_COUNT = 2**60  # The compiled code adds and doubles these in 64 bits.
 

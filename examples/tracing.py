@@ -1,6 +1,6 @@
 """One order passes through three servers, and its spans are printed as a tree.
 
-Needs `pip install 'bolt-rpc[opentelemetry]' opentelemetry-sdk`.
+Needs `pip install '.[opentelemetry]' opentelemetry-sdk`.
 """
 
 import asyncio

@@ -12,12 +12,12 @@ from bolt.dispatch._context cimport running_context
 from asyncio import CancelledError
 from copy import copy
 
-from bolt import failures
+from bolt import failures, limits
 from bolt.dispatch._context import REQUEST_BAGGAGE, RESPONSE_BAGGAGE, prefixed, unprefixed
 from bolt.errors import BoltError, CallTimeoutError, QueueFullError, RemoteError, SerializationError
 
 cdef bytes REFUSED = encode_headers({failures.REFUSED: failures.INTERCEPTED})
-cdef double DEFAULT_TIMEOUT = 3.0
+cdef double DEFAULT_TIMEOUT = limits.DEFAULT_TIMEOUT
 cdef double SIGNAL_INTERVAL = 0.1  # A signal that another thread received interrupts no wait of this one.
 
 

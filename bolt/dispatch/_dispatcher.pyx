@@ -109,10 +109,8 @@ cdef class Dispatcher(Inbound):
                 name = copy_of(frame.class_name).decode(errors="replace")
                 request.set_reply("not_found", failures.not_found(name, self.format))
                 self.complain(request, "has no handler", name)
-            else:
-                processor.open(request, frame)
-                if request.outcome is not None:
-                    self.complain(request, "has no handler", request.headers.get("service"))
+            elif (missing := processor.open(request, frame)) is not None:
+                self.complain(request, "has no handler", missing)
         except Exception as error:
             request.set_reply(
                 "undecodable", failures.failure(Status.REQUEST_NOT_DESERIALIZABLE, error, self.format)

@@ -21,7 +21,7 @@ cdef class Processor:
     """Takes the frames of one class name."""
 
     cdef open(self, Request request, const FrameView* frame):
-        """Sets the request's route and arguments, or else its reply."""
+        """Sets the request's route and arguments, or else sets its reply and returns what is missing."""
         raise NotImplementedError
 
 

@@ -1,5 +1,6 @@
 """Compiles shapes into plans."""
 
+import os
 import threading
 from collections import abc, deque
 from contextlib import suppress
@@ -42,6 +43,8 @@ _COLLECTIONS: dict[type, tuple[str | None, Any]] = {
 _plans: dict[Shape, Plan] = new_cache()
 _plans_of_instances: dict[type, Plan] = new_cache()
 _lock = threading.RLock()
+# Or a child could inherit it held by a thread that did not come along.
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def plan_for(annotation: Any) -> Plan:
@@ -166,9 +169,12 @@ class _Planner:
         return self.drafts.setdefault(shape, plan)
 
     def _fields(self, shape: Shape, record: Record) -> tuple[Field, ...]:
+        # To Java, a field whose type is a type variable is an Object.
+        def is_variable(field: Shape) -> bool:
+            return field in shape.args or (field.form is Form.OPTIONAL and field.args[0] in shape.args)
+
         return tuple(
-            # To Java, a field whose type is a type variable is an Object.
-            Field(name, self.plan(field) if field in shape.args else self._slot(field), default=default)
+            Field(name, self.plan(field) if is_variable(field) else self._slot(field), default=default)
             for name, _, field, default in record.members
         )
 

@@ -71,7 +71,8 @@ cdef class ServiceProcessor(Processor):
             value = (<Codec>codec).decode(frame.body.data, frame.body.size)
         except NotFoundError as miss:
             format = request.inbound.format.using(frame.serializer)
-            return request.set_reply("not_found", bodies.failure_reply(wire.Failure(miss.message), format))
+            request.set_reply("not_found", bodies.failure_reply(wire.Failure(miss.message), format))
+            return miss.message
         if route is None:
             route, request.arguments, header = <tuple>value
             if header:

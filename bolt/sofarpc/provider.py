@@ -13,6 +13,7 @@ from bolt._codec import encode_headers
 from bolt.discovery import ServiceKey
 from bolt.dispatch.router import Router
 from bolt.errors import NotFoundError, SerializationError
+from bolt.limits import DEFAULT_TIMEOUT
 from bolt.sofarpc import bodies, wire
 from bolt.sofarpc._hessian_envelope import RequestReader
 from bolt.sofarpc._routes import MethodRoute, ServiceProcessor
@@ -22,7 +23,6 @@ from bolt.sofarpc.declarations import Method, key_of, options_of, service_of, se
 _MOST_READERS = 4096
 _LONGEST_KEY = 2048
 
-_CALLERS_DEFAULT = 3.0  # Seconds, in SOFARPC as in bolt.
 
 Reader = tuple[Codec, MethodRoute | None, int]
 
@@ -122,7 +122,7 @@ class Provider:
 def _longest_timeout(routes: list[MethodRoute]) -> int:
     """In milliseconds, or 0 to leave it to the caller."""
     timeouts = [route.method.options.timeout for route in routes]
-    return ceil(1000 * max(each or _CALLERS_DEFAULT for each in timeouts)) if any(timeouts) else 0
+    return ceil(1000 * max(each or DEFAULT_TIMEOUT for each in timeouts)) if any(timeouts) else 0
 
 
 def _miss(text: str, alternatives: list[str]) -> NotFoundError:

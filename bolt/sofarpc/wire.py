@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from bolt import java
 from bolt.discovery import ServiceKey
-from bolt.errors import BoltError, NotFoundError, RemoteError, ServerBusyError
-from bolt.failures import DRAINING
+from bolt.errors import NotFoundError, RemoteError, ServerBusyError
+from bolt.failures import DRAINING, as_raised
 from bolt.sofarpc.declarations import Method
 
 REQUEST_CLASS = "com.alipay.sofa.rpc.core.request.SofaRequest"
@@ -52,10 +52,8 @@ def error_of(
         )
         error.__cause__ = thrown if thrown.frames or thrown.cause else None
         return error
-    if isinstance(thrown, BoltError):
-        thrown.may_have_run = True  # The method raised it, whatever its class says.
     if thrown is not None:
-        return thrown
+        return as_raised(thrown)
     text = failure.text
     if python_type is None and text.startswith((NO_SERVICE, NO_METHOD)) and (certain or str(service) in text):
         return not_found(service, method, text, status=0)

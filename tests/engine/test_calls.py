@@ -231,3 +231,18 @@ async def test_a_closed_client_says_so(connect):
         await client.close()
         with pytest.raises(bolt.ConnectError, match="closed"):
             await client.invoke("x")
+
+
+@java.named("test.calls.Overloaded")
+class Overloaded(bolt.ServerBusyError):
+    pass
+
+
+async def test_a_declared_exception_has_run_whatever_its_class_says(connect):
+    def fail(request):
+        raise Overloaded("from the handler")
+
+    async with server_with(fail) as server, connect(server.address) as client:
+        with pytest.raises(Overloaded) as caught:
+            await client.invoke("x")
+    assert caught.value.may_have_run

@@ -389,3 +389,13 @@ def test_named_may_stand_below_a_slotted_dataclass(travel):
 
 def test_msgspec_sees_the_plain_types():
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(sample_order(10)), type=Order) == sample_order(10)
+
+
+@java.named("test.MaybeBox")
+@dataclass
+class MaybeBox(Generic[T]):
+    value: T | None
+
+
+def test_a_narrow_number_in_an_optional_type_variable_keeps_its_class():
+    assert b"ShortHandle" in hessian.dumps(MaybeBox(3), MaybeBox[java.Short], dialect=4)
