@@ -398,4 +398,4 @@ class MaybeBox(Generic[T]):
 
 
 def test_a_narrow_number_in_an_optional_type_variable_keeps_its_class():
-    assert b"ShortHandle" in hessian.dumps(MaybeBox(3), MaybeBox[java.Short], dialect=4)
+    assert b"ShortHandle" in dumps(MaybeBox(3), MaybeBox[java.Short], dialect=4)
