@@ -33,7 +33,9 @@ def test_the_readmes_first_example(tmp_path):
 
 def test_the_readme_calls_java(tmp_path, java_provider, java_server):
     addresses = {"127.0.0.1:12200": java_provider.address(), "127.0.0.1:12201": java_server.address()}
-    blocks = [re.sub("|".join(addresses), lambda match: addresses[match[0]], each) for each in blocks_of(README)]
+    blocks = [
+        re.sub("|".join(addresses), lambda match: addresses[match[0]], each) for each in blocks_of(README)
+    ]
     assert run(blocks, tmp_path).endswith("3\nhello\n")
 
 
