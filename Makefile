@@ -1,7 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: build demo test lint bench clean
+SANITIZED := build/sanitized
+# pointer-overflow reports NULL + 0, which Cython's own argument parsing computes.
+SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow
+# Python on the sanitized build. atheris ships the runtime: both sanitizers, linked with libFuzzer.
+SANITIZED_PYTHON = PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/$(SANITIZED):$(CURDIR) PYTHONMALLOC=malloc \
+	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=5 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+	LD_PRELOAD="$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so" $(BIN)/python
+
+.PHONY: build demo test lint bench soak fuzz sanitize sanitized-build clean
 
 build: .venv/compiled
 
@@ -20,6 +28,20 @@ lint: .venv/with-lint .venv/with-test
 bench: build .venv/with-bench
 	$(BIN)/python -m bench $(ARGS)
 
+soak: build .venv/with-test
+	$(BIN)/python -m tests.soak $(ARGS)
+
+fuzz: sanitized-build
+	$(SANITIZED_PYTHON) -m fuzz $(ARGS)
+
+sanitize: sanitized-build
+	$(SANITIZED_PYTHON) -m pytest -o pythonpath= --capture=sys $(ARGS)
+
+# setup.py's own -O2 -g0 come after CFLAGS, so only clang's override can have the last word.
+sanitized-build: .venv/with-fuzz
+	CC=clang CFLAGS='$(SANITIZERS)' CCC_OVERRIDE_OPTIONS='#+-O1 +-gline-tables-only' \
+		$(BIN)/python setup.py --quiet build --build-lib $(SANITIZED) --build-temp $(SANITIZED)-objects
+
 clean:
 	rm -rf .venv build dist *.egg-info
 	find bolt -name '*.so' -delete
@@ -36,6 +58,10 @@ clean:
 # The install above has compiled everything. From then on, this compiles what changes.
 .venv/compiled: setup.py $(shell find bolt -name '*.pyx' -o -name '*.pxd') | .venv/with-build
 	$(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@
+
+.venv/with-fuzz: fuzz/requirements.txt .venv/with-test
+	$(BIN)/pip install --quiet --requirement $<
 	touch $@
 
 .venv/with-%: .venv/with-build

@@ -1,0 +1,46 @@
+"""The Hessian reader. What it accepts must be written again and read back the same.
+
+An input is one byte for the dialect and the annotation, and then the body.
+"""
+
+from typing import Any
+
+from bolt.errors import SerializationError
+from bolt.hessian import dumps, loads
+from fuzz.samples import SAMPLES
+from fuzz.support import assert_same, exact, pick, vectors
+
+DIALECTS = (3, 4)
+# Half of all inputs are read with no annotation.
+ANNOTATIONS = [annotation for annotation, _ in SAMPLES] + [Any] * len(SAMPLES)
+# Writing a set in another order, or a value for each annotation that shared it, can reach these.
+LIMITS = ("max_depth", "far larger than its bytes")
+
+
+def read(data):
+    """The value, and the arguments that it was read with."""
+    settings = pick(ANNOTATIONS, data[0] >> 1), pick(DIALECTS, data[0])
+    return loads(exact(data[1:]), *settings), settings
+
+
+def check(data):
+    try:
+        value, settings = read(data or b"\0")
+    except SerializationError as error:
+        assert not isinstance(error.__cause__, SystemError | MemoryError)
+        return
+    try:
+        assert_same(value, loads(exact(dumps(value, *settings)), *settings))
+    except SerializationError as error:
+        if not any(limit in error.message for limit in LIMITS):
+            raise
+
+
+def seeds():
+    for flag, dialect in enumerate(DIALECTS):
+        for vector in vectors("hessian"):
+            yield bytes([flag]) + bytes.fromhex(vector[f"v{dialect}"])
+        for index, (annotation, value) in enumerate(SAMPLES):
+            body = dumps(value, annotation, dialect)
+            yield bytes([index << 1 | flag]) + body
+            yield bytes([flag]) + body
