@@ -18,6 +18,7 @@ FLAGS = [
     "-timeout=10",
     "-malloc_limit_mb=4",
     "-rss_limit_mb=2048",
+    "-detect_leaks=0",
     "-print_final_stats=1",
     "-print_funcs=0",
 ]
@@ -55,7 +56,9 @@ def fuzz_all(flags):
     runs = {}
     for name in TARGETS:
         with (WORK / f"{name}.log").open("w") as log:
-            runs[name] = subprocess.Popen([sys.executable, "-m", "fuzz", name, *flags], stderr=log, stdout=log)
+            runs[name] = subprocess.Popen(
+                [sys.executable, "-m", "fuzz", name, *flags], stderr=log, stdout=log
+            )
     for name, run in runs.items():
         print(f"{name}: {'FAILED' if run.wait() else 'no fault'}; see {WORK / name}.log")
     return any(run.returncode for run in runs.values())

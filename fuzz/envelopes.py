@@ -62,7 +62,17 @@ class Shop:
 
 
 _MOMENT = samples.MOMENT
-_SCALARS = Decimal("1.50"), UUID(int=7), b"ab", _MOMENT, _MOMENT.date(), time(1), timedelta(1), _MOMENT, 1 << 70
+_SCALARS = (
+    Decimal("1.50"),
+    UUID(int=7),
+    b"ab",
+    _MOMENT,
+    _MOMENT.date(),
+    time(1),
+    timedelta(1),
+    _MOMENT,
+    1 << 70,
+)
 ARGUMENTS = {
     "untyped": ({"a": [1, 2.5, None, "张"]},),
     "order": (sample_order(1), 2),
@@ -209,7 +219,12 @@ def _messages(format, method):
     for request in served(format.dialect)[1].run(capture):
         yield REQUESTS, 0, request.header, request.body
         result = next(iter(ARGUMENTS[method]), None)
-        yield RESPONSES, 0, b"", bodies.responses(service_of(Shop).methods[method].result, format).dumps(result)
+        yield (
+            RESPONSES,
+            0,
+            b"",
+            bodies.responses(service_of(Shop).methods[method].result, format).dumps(result),
+        )
     if method != "untyped":
         return
     for failure in (
@@ -225,7 +240,9 @@ def _messages(format, method):
         failures.refusal("full"),
         failures.not_found("a.Class", format),
         failures.failure(bolt.Status.SERVER_EXCEPTION, Refusal("no"), format),
-        failures.failure(bolt.Status.REQUEST_NOT_DESERIALIZABLE, ValueError("RPC-020050014: [a].[b]"), format),
+        failures.failure(
+            bolt.Status.REQUEST_NOT_DESERIALIZABLE, ValueError("RPC-020050014: [a].[b]"), format
+        ),
     ):
         yield RESPONSES, STATUSES.index(reply.status), reply.header, reply.body
     # As Node sends it: the properties are in the envelope alone.

@@ -52,7 +52,9 @@ def _parts(value):
         case np.ndarray():
             return value.dtype.str, value.shape, value.tolist()
         case set() | frozenset():  # Only plain members can be paired up without an order.
-            plain = sorted((type(each).__name__, each) for each in value if isinstance(each, str | bytes | int))
+            plain = sorted(
+                (type(each).__name__, each) for each in value if isinstance(each, str | bytes | int)
+            )
             return len(value), plain
         case dict():
             return [*value, *value.values()]

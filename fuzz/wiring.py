@@ -46,7 +46,7 @@ class Wire(asyncio.Transport):
                 self._sent += size
                 self._link.buffer_updated(size)
             read.set_result(size)
-        except Exception as error:
+        except BaseException as error:
             read.set_exception(error)
 
     async def receive(self):
