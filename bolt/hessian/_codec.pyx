@@ -19,6 +19,8 @@ from bolt.hessian._text cimport (
 )
 from bolt.hessian._writer cimport Writer
 
+from bolt.limits import Limits
+
 
 @cython.final
 cdef class HessianCodec(Codec):
@@ -31,7 +33,7 @@ cdef class HessianCodec(Codec):
             raise ValueError(f"dialect must be 3 or 4, not {dialect!r}")
         self.plan = plan
         self.dialect = dialect
-        self.max_depth = max_depth
+        self.max_depth = Limits(max_depth=max_depth).max_depth  # It refuses what would overflow the stack.
         cdef Kind kind = plan.item.kind if plan.kind == Kind.OPTIONAL else plan.kind
         self.takes_strings = kind == Kind.ANY or kind == Kind.STRING
 

@@ -15,7 +15,7 @@ from bolt.hessian._plan cimport Binding, Definition, Field, Kind, Plan
 from bolt.hessian._syntax cimport fits_dialect
 
 from bolt.hessian._binder import bind, new_list, new_map
-from bolt.java._budget import Budget
+from bolt.java._budget import SAMPLED, SAMPLED_AT, Budget
 from bolt.hessian._planner import UNTYPED
 from bolt.java import Date, Int, Object
 from bolt.java._declarations import classes_by_name
@@ -34,6 +34,7 @@ cdef enum:
     SHORT_VALUE = 64
 
 cdef Plan ANY = UNTYPED
+cdef Py_ssize_t SAMPLE_MASK = SAMPLED - 1, SAMPLE_PLACE = SAMPLED_AT
 cdef dict DECLARED = classes_by_name
 cdef tuple SMALL_INTS = tuple(map(Int, range(-16, 1024)))
 
@@ -370,6 +371,9 @@ cdef class Reader(Input):
         cls = type(key)
         if cls is str or cls is Int or cls is int and -0x8000000000000000 <= key <= 0x7fffffffffffffff:
             if key not in container:
+                size = len(container)
+                if cls is not str and size > SAMPLE_MASK and size & SAMPLE_MASK == SAMPLE_PLACE:
+                    self._budget().spend_on_search(key, container)
                 return key
         return self._budget().admit(key, container, hashes, plan.kind == Kind.ANY)
 

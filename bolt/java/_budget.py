@@ -5,9 +5,11 @@ So that work is measured first, and one stream may cause only an amount in step 
 """
 
 import gc
+import os
 import sys
 from collections.abc import Iterable
 from enum import Enum
+from time import perf_counter_ns
 from typing import Any
 
 from bolt.java._declarations import is_record
@@ -20,6 +22,12 @@ _FREE_STEPS = 200_000
 _DEEPEST_KEY = 100
 _MOST_RIVALS = 32
 _CONTAINERS = (list, tuple, set, frozenset)
+_LEAVES = (str, int, float, Enum, type)
+
+# One search in this many is timed, and a peer cannot tell which.
+SAMPLED = 128
+SAMPLED_AT = os.urandom(1)[0] % SAMPLED
+_FAIR_SEARCH_NS = 3000
 
 
 class _NoKey(Exception):
@@ -43,6 +51,23 @@ class Budget:
             for part in value.values() if isinstance(value, dict) else value:
                 self.spend_on_copy(part, (*path, id(value)))
 
+    def spend_on_search(self, key: Any, container: Any) -> None:
+        """Pays for a sampled search of a dict or set, if it is far slower than any by chance.
+
+        Numbers have hashes that a peer can choose, so that they differ and yet all probe the same slots.
+        Only the clock shows that. The best of several tries leaves out the machine's own delays.
+        """
+        excess = sys.maxsize
+        for _ in range(5):
+            start = perf_counter_ns()
+            hash(key)
+            hashed = perf_counter_ns()
+            container.__contains__(key)
+            excess = min(excess, perf_counter_ns() - hashed - 2 * (hashed - start))
+            if excess < _FAIR_SEARCH_NS:
+                return
+        self.spend(SAMPLED * excess // 1000)
+
     def admit(self, key: Any, container: Any, hashes: dict[int, int], untyped: bool) -> Any:
         """Returns what to store for a map key or set member, so that it replaces no earlier one.
 
@@ -59,6 +84,9 @@ class Budget:
                 before = self._steps
                 self._weigh(stored, set(), comparing=True)
                 self.spend((before - self._steps) * rivals // 4)
+            elif len(container) % SAMPLED == SAMPLED_AT:
+                self.spend_on_search(stored, container)
+                self.spend_on_search(code, hashes)
             if stored not in container:
                 hashes[code] = rivals + 1
                 return stored
@@ -118,7 +146,7 @@ def _parts(value: Any, comparing: bool) -> Iterable[Any] | None:
         return value.items()
     if comparing and isinstance(value, Object):
         return value.class_name, *value.fields.items()
-    if isinstance(value, str | int | float | Enum | type) or not is_record(cls):
+    if isinstance(value, _LEAVES) or not is_record(cls):
         return None
     if (cls.__eq__ is object.__eq__) if comparing else (cls.__hash__ in (None, object.__hash__)):
         return None

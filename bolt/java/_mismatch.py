@@ -61,6 +61,10 @@ def _as_mismatch(error: Exception) -> Mismatch:
         return error
     if isinstance(error, SerializationError):
         return Mismatch(error.message)
+    if type(error).__module__.startswith("pydantic") and hasattr(error, "errors"):
+        # Its own text holds the repr of the input, which shared references can make exponentially long.
+        first = error.errors(include_input=False)[0]
+        return Mismatch(f"{type(error).__name__}: {'.'.join(map(str, first['loc']))}: {first['msg']}")
     return Mismatch(f"{type(error).__name__}: {error}", error)
 
 
