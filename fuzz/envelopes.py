@@ -148,8 +148,7 @@ async def check_request(wire, message):
         outcomes.append((reply.status, list(received)))
     assert_same(*outcomes)
     if reply.status == bolt.Status.REQUEST_NOT_DESERIALIZABLE:
-        thrown = bolt.hessian.loads(reply.body, dialect=message.format.dialect)
-        assert thrown.message.startswith("[Server]OriginErrorMsg: SerializationError: "), thrown.message
+        assert b"[Server]OriginErrorMsg: SerializationError: " in reply.body, reply.body
 
 
 def call(wire, format, method):

@@ -66,7 +66,7 @@ class Budget:
             excess = min(excess, perf_counter_ns() - hashed - 2 * (hashed - start))
             if excess < _FAIR_SEARCH_NS:
                 return
-        self.spend(SAMPLED * excess // 1000)
+        self.spend(SAMPLED * excess // 100)
 
     def admit(self, key: Any, container: Any, hashes: dict[int, int], untyped: bool) -> Any:
         """Returns what to store for a map key or set member, so that it replaces no earlier one.
