@@ -10,8 +10,14 @@ import pytest
 
 from bolt import java, serializers
 from bolt.errors import SerializationError
+from bolt.formats import Format
 from bolt.hessian import dumps, loads
+from bolt.limits import Limits
+from bolt.sofarpc import bodies, wire
 from fuzz.keys import as_map, crowded
+from tests.services.support import Stock, server_of
+from tests.services.test_envelope import ask, envelope
+from tests.support import wire_to
 
 T = TypeVar("T")
 
@@ -86,3 +92,29 @@ assert os.wait()[1] == 0
 def test_the_fuzzers_accept_their_seeds(target):
     program = f"from fuzz.{target} import check, seeds; assert [check(seed) for seed in seeds()]"
     subprocess.run([sys.executable, "-c", program], check=True, timeout=100, capture_output=True)
+
+
+async def ask_with(properties):
+    async with server_of(Stock()) as server, wire_to(server.address) as peer:
+        reply = await ask(peer, envelope("name", requestProps=properties), {})
+    return loads(reply.body)
+
+
+async def test_properties_cannot_multiply_a_long_key():
+    refusal = await ask_with({"k" * 4000: dict.fromkeys(map(str, range(4000)), "")})
+    assert "requestProps exceeds max_header_size (32767)" in refusal.message
+
+
+async def test_properties_that_are_no_text_are_not_spelt_out():
+    response = await ask_with({doubled(): "a", "b": {doubled(): "c"}, "d": 1 << 100_000})
+    assert response.appResponse == "stock"
+
+
+def test_an_error_text_that_is_no_text_is_not_spelt_out():
+    body = dumps(java.Object(wire.RESPONSE_CLASS, {"errorMsg": doubled(), "appResponse": None}))
+    with pytest.raises(SerializationError, match="errorMsg: expected str, got Object"):
+        bodies.responses(Any, Format(serializers.HESSIAN, 3, Limits())).loads(body)
+
+
+def test_an_error_text_is_searched_in_linear_time():
+    assert not wire.is_miss("RPC-020050014: " * 200_000)

@@ -146,4 +146,7 @@ cdef class ResponseCodec(Codec):
         for name in definition.field_names:
             typed = name == "appResponse" and fields.get("errorMsg") is None
             fields[name] = reader.read_or_throwable(self.plan if typed else None, "result" if typed else name)
-        return fields["appResponse"] if fields.get("errorMsg") is None else Failure(str(fields["errorMsg"]))
+        text = fields.get("errorMsg")
+        if text is not None and not isinstance(text, str):
+            raise SerializationError(f"errorMsg: expected str, got {type(text).__name__}")
+        return fields["appResponse"] if text is None else Failure(text)

@@ -98,8 +98,16 @@ class Provider:
             raise SerializationError("the body is no SofaRequest with a service, a method and a signature")
         # Java copies the properties into the header, but Node sends them in the envelope alone.
         properties = envelope.get("requestProps") if header_is_bare else None
-        header = encode_headers(dict(_flattened(properties))) if isinstance(properties, dict) else b""
+        header = self._as_header(properties) if isinstance(properties, dict) else b""
         return *self._find(str(service), str(name), signature), header
+
+    def _as_header(self, properties: dict[Any, Any]) -> bytes:
+        header, limit = bytearray(), self._router.format.limits.max_header_size
+        for key, text in _flattened(properties):
+            header += encode_headers({key: text})
+            if len(header) > limit:  # Each inner key repeats its outer one, so this can far exceed the body.
+                raise SerializationError(f"requestProps exceeds max_header_size ({limit})")
+        return bytes(header)
 
     def _find(
         self, service: str, name: str, signature: Sequence[str] | None
@@ -143,11 +151,15 @@ def _flattened(properties: dict[Any, Any]) -> Iterator[tuple[str, str]]:
     """One level of nesting is all that SOFARPC uses."""
     seen = set()
     for key, value in properties.items():
-        if isinstance(value, str | int):
-            yield str(key), str(value)
+        if not isinstance(key, str):
+            continue
+        if isinstance(value, str) or (isinstance(value, int) and value.bit_length() <= 64):
+            yield key, str(value)
         elif isinstance(value, dict) and id(value) not in seen:
             seen.add(id(value))
-            yield from ((f"{key}.{inner}", text) for inner, text in value.items() if isinstance(text, str))
+            for inner, text in value.items():
+                if isinstance(inner, str) and isinstance(text, str):
+                    yield f"{key}.{inner}", text
 
 
 def _as_function(handler: Callable[..., Any]) -> Callable[..., Any]:

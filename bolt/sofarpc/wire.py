@@ -30,6 +30,7 @@ HINT = " Hint: "
 # Java reports some misses as a request that it could not decode: a class in a signature that it lacks and,
 # outside Hessian, an unknown interface or method.
 _UNDECODED_MISS = re.compile(r"RPC-020050014: .*?\]\.\[.*?\]|java\.lang\.ClassNotFoundException: ([^\s,]+)")
+_SEARCHED = 4096  # The pattern takes quadratic time, and the peer chooses the text.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +66,7 @@ def error_of(
 def not_found(service: ServiceKey, method: Method, text: str, status: int | None) -> NotFoundError:
     said, _, hint = text.partition(HINT)
     unknown_class = None
-    if undecoded := _UNDECODED_MISS.search(said):
+    if undecoded := _UNDECODED_MISS.search(said, endpos=_SEARCHED):
         said, unknown_class = undecoded.group(0, 1)
     if text.startswith(NO_SERVICE) or unknown_class == service.interface:
         missing, hint = f"no service {service} for {method}", hint or "check its name, version and unique_id"
@@ -93,4 +94,4 @@ def _likely_mistakes(method: Method) -> str:
 
 
 def is_miss(text: str) -> bool:
-    return _UNDECODED_MISS.search(text) is not None
+    return _UNDECODED_MISS.search(text, endpos=_SEARCHED) is not None
