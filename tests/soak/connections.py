@@ -47,7 +47,7 @@ def run(settings, verdict):
         files = ask()["gauges"]["open files"] - before["gauges"]["open files"]
 
     base = before["gauges"]["resident bytes"]
-    each = (idle["gauges"]["resident bytes"] - base) / count
+    each = (idle["gauges"]["resident bytes"] - before["gauges"]["trimmed resident bytes"]) / count
     verdict.check(idle["connections"] == count, f"{idle['connections']:,} connections were open at once")
     verdict.check(answered == 2 * count, f"{answered:,} of {2 * count:,} calls got their own reply")
     verdict.check(base < MOST_FOR_A_SERVER, f"the server took {base / MIB:.1f} MiB without them")

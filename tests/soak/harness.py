@@ -57,9 +57,13 @@ def allow_many_files():
 def gauges():
     """What a leak would move. Compiled code that miscounts references mostly does so on the constants."""
     gc.collect()
-    process = psutil.Process()
+    process, heap = psutil.Process(), psutil.heap_info()
+    resident = process.memory_info().rss
+    psutil.heap_trim()  # Each thread's arena keeps the free pages of its largest burst, which is no leak.
     return {
-        "resident bytes": process.memory_info().rss,
+        "resident bytes": resident,
+        "trimmed resident bytes": process.memory_info().rss,
+        "malloc bytes in use": heap.heap_used + heap.mmap_used,
         "allocated blocks": sys.getallocatedblocks(),
         "references to constants": sum(map(sys.getrefcount, (None, True, False, b"", "", ()))),
         "open files": process.num_fds(),

@@ -20,7 +20,8 @@ TASKS, THREADS = 512, 8
 BLOCKING_SHARE = 0.02
 TIMEOUT, LATEST = 1.0, 3.0
 DRIFT = {
-    "resident bytes": 8 * MIB,
+    "trimmed resident bytes": 8 * MIB,
+    "malloc bytes in use": 2 * MIB,
     "allocated blocks": 2000,
     "references to constants": 1000,
     "open files": 12,
@@ -186,7 +187,7 @@ def check_drift(verdict, readings):
     for end in "client", "server":
         for name, allowed in DRIFT.items():
             first, *_, last = values = [reading[end][name] for reading in readings]
-            drift = last - first if name == "resident bytes" else abs(last - first)
+            drift = last - first if "bytes" in name else abs(last - first)
             verdict.check(drift <= allowed, f"{end} {name}: {first:,} to {last:,}, at most {max(values):,}")
 
 
