@@ -172,6 +172,8 @@ cdef class Request(Context):
             log.info("An interceptor refused %s for %s: %r", self.route.name, self.peer, error)
             self.response_headers[failures.REFUSED] = failures.INTERCEPTED
         else:
+            if self._response_headers:  # They may be copied from a refusal further on.
+                self._response_headers.pop(failures.REFUSED, None)
             # A declared exception is part of the interface, and no fault of this end.
             report = log.debug if declared_exception(type(error)) and not self.oneway else log.error
             report("%s failed for %s", self.route.name, self.peer, exc_info=error)
@@ -187,7 +189,8 @@ cdef class Request(Context):
 
     cdef seal_reply(self):
         if self._response_headers is not None or self._response_baggage is not None:
-            self.reply_header += self.response_header()
+            # The later of two entries wins, so a handler's header cannot restate the outcome.
+            self.reply_header = self.response_header() + self.reply_header
         self.channel.check_reply(self.reply_class, self.reply_header, self.reply_body)
 
     cdef set_result(self, bytes class_name, bytes body):

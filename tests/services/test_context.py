@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 import bolt
-from tests.services.support import client_of, with_arguments
+from tests.services.support import client_of, server_of, with_arguments
 from tests.support import both_clients
 
 
@@ -107,3 +107,38 @@ async def test_a_relay_may_copy_all_headers_both_ways(serializer):
     ):
         assert await client.proxy(Relay).relay(False) == "services.Back:1.0"
         assert await client.proxy(Relay).relay(True) == "recovered"
+
+
+@bolt.service("services.FailingRelay")
+class FailingRelay:
+    def __init__(self, onward):
+        self._onward = onward
+
+    async def relay(self) -> None:
+        view = self._onward.with_options(response_headers=bolt.context().response_headers)
+        try:
+            await view.proxy(Back).look(True)
+        except bolt.RemoteError:
+            raise OverflowError("the relay's own") from None
+
+
+@with_arguments
+async def test_copied_headers_do_not_rename_a_relays_own_exception(serializer):
+    async with client_of(Back()) as onward, client_of(FailingRelay(onward), serializer=serializer) as client:
+        with pytest.raises(bolt.RemoteError) as raised:
+            await client.proxy(FailingRelay).relay()
+    assert (raised.value.remote_type, raised.value.message) == ("OverflowError", "the relay's own")
+
+
+async def test_a_refusal_further_on_does_not_say_that_the_relay_never_ran():
+    def refuse(rpc):
+        raise PermissionError
+
+    async with (
+        server_of(Back(), interceptors=[refuse]) as back,
+        bolt.AsyncClient(back.address, timeout=20) as onward,
+        client_of(FailingRelay(onward)) as client,
+    ):
+        with pytest.raises(bolt.RemoteError) as raised:
+            await client.proxy(FailingRelay).relay()
+    assert raised.value.may_have_run
