@@ -1,7 +1,8 @@
-"""An event loop on a thread of its own."""
+"""An event loop, or one function, on a thread of its own."""
 
 import asyncio
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
 from contextvars import Context
 from threading import Thread, current_thread
@@ -56,3 +57,21 @@ def in_background(manager: AbstractAsyncContextManager[T], name: str) -> Iterato
     finally:
         background.stop_after(stack.aclose())
         background.join()
+
+
+def in_thread(function: Callable[[], T]) -> asyncio.Future[T]:
+    """Runs `function` on a thread of its own.
+
+    Unlike an executor's, that thread does not outlive its work, and holds up no exit if the work hangs.
+    """
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, name="bolt-background", daemon=True).start()
+    return asyncio.wrap_future(outcome)

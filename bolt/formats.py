@@ -20,6 +20,11 @@ class Format:
         if self.dialect not in (3, 4):
             raise ValueError(f"dialect must be 3 or 4, as the peer's sofa-hessian is, not {self.dialect!r}")
 
+    @property
+    def plain_serializer(self) -> int:
+        """The id without the mark for compression."""
+        return self.serializer & ~serializers.SNAPPY
+
     def codec(self, annotation: Any) -> Codec:
         return serializers.codec_for(
             self.serializer,

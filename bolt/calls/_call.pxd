@@ -61,7 +61,6 @@ cdef class Call(Outgoing):
     cdef readonly double started
     cdef double timeout, final_deadline
     cdef bint open_to_provider
-    cdef readonly int attempts
     cdef readonly str peer
     cdef public object history
     cdef bint may_have_run, urgent

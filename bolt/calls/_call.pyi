@@ -6,12 +6,14 @@ from bolt._driver import Driver
 from bolt.discovery import ServiceKey
 from bolt.dispatch.executor import Executor
 from bolt.errors import BoltError
+from bolt.failures import Reply
 from bolt.formats import Format
 
 class Operation:
     name: Final[str]
     service: Final[ServiceKey | None]
     format: Final[Format]
+    def error_of(self, reply: Reply) -> BaseException: ...
 
 class Lane:
     sole: Channel | None
@@ -40,7 +42,6 @@ class Call(Outgoing):
     operation: Final[Operation]
     started: Final[float]
     remaining: Final[float]
-    attempts: Final[int]
     peer: Final[str | None]
     done: Final[bool]
     hash_key: Final[object]

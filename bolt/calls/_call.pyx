@@ -226,7 +226,6 @@ cdef class Call(Outgoing):
         if self.options.attempt_timeout and self.idempotent:
             self.set_deadline(min(self.final_deadline, now + self.options.attempt_timeout))
         if not self.done:
-            self.attempts += 1
             self.peer = channel.peer
             channel.send(self, now)
 

@@ -11,9 +11,6 @@ from typing import Any
 from bolt import java
 from bolt.errors import SerializationError
 
-cdef enum:
-    MOST_OPERATIONS = 4096  # A caller may make up class names without end.
-
 
 @cython.final
 cdef class Message(Operation):
@@ -61,10 +58,8 @@ cdef Operation message_operation(Options options, request, class_name, returns):
         class_name = java.class_name_of(request)
     operation = options.operations.get((class_name, returns))
     if operation is None:
-        if len(options.operations) >= MOST_OPERATIONS:
-            options.operations.clear()
         operation = Message(class_name, options.format, Any if returns is None else returns)
-        options.operations[class_name, returns] = operation
+        options.keep((class_name, returns), operation)
     if plain and type_decides_class(request):
         options.operations[type(request)] = operation
     return <Operation>operation

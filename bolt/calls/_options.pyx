@@ -10,6 +10,7 @@ from bolt.dispatch._context import REQUEST_BAGGAGE, prefixed
 from bolt.limits import require_positive
 from bolt.serializers import serializer_id
 
+MOST_OPERATIONS = 4096  # A gateway takes names from its own callers, without end.
 NAMES = (
     "timeout, attempt_timeout, retries, idempotent, hash_key, headers, baggage, response_headers, "
     "serializer, compression, dialect"
@@ -47,6 +48,11 @@ cdef class Options:
         if new.format is not self.format:
             new.operations = self.operations_by_format.setdefault(new.format, {})
         return new
+
+    def keep(self, identity, operation):
+        if len(self.operations) >= MOST_OPERATIONS:
+            self.operations.clear()
+        self.operations[identity] = operation
 
     cdef change(self, name, value):
         if name == "timeout":

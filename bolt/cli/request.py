@@ -114,7 +114,7 @@ def _message(
 
 
 def _serializer(client: AsyncClient) -> int:
-    return client._options.format.serializer & ~serializers.SNAPPY
+    return client._options.format.plain_serializer
 
 
 def _values(client: AsyncClient, arguments: list[Argument], types: list[JavaType] | None) -> list[Any]:

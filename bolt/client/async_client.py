@@ -5,9 +5,10 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Self, Unpack
 
-from bolt.client import forks
-from bolt.client.base import BaseClient, ClientSettings, ClientTarget, Sessions, plan_for
+from bolt import forks
+from bolt.client.base import BaseClient, ClientSettings, Sessions, plan_for
 from bolt.client.session import Plan, Session
+from bolt.discovery import Target
 from bolt.sofarpc.callers import AsyncServiceCaller
 from bolt.sofarpc.declarations import key_of
 from bolt.transport.connection import CLOSE_TIMEOUT
@@ -21,7 +22,7 @@ class AsyncClient(AsyncServiceCaller, BaseClient):
 
     _sessions: "_LoopSessions"
 
-    def __init__(self, target: ClientTarget, **settings: Unpack[ClientSettings]) -> None:
+    def __init__(self, target: Target, **settings: Unpack[ClientSettings]) -> None:
         plan = plan_for(target, **settings)
         self._setup, self._sessions = plan.setup, _LoopSessions(plan)
         super().__init__(self._sessions, plan.setup.options)

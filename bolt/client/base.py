@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
-from bolt.address import Address
 from bolt.calls._call import Origin
 from bolt.calls._options import Options
 from bolt.client.session import Plan, Session
 from bolt.cluster.balancers import Balancer, balancer_for
-from bolt.discovery import Discovery, discovery_for
+from bolt.discovery import Target, discovery_for
 from bolt.dispatch.executor import Executor
 from bolt.dispatch.router import Router
 from bolt.errors import ConnectError
@@ -21,10 +20,8 @@ from bolt.stats import ClientStats
 from bolt.tracer import Interceptor, Tracer, hooks_for
 from bolt.transport.connection import Connection
 from bolt.transport.endpoint import Endpoint, Setup
-from bolt.transport.host import count
+from bolt.transport.host import endpoint_counts
 from bolt.transport.liveness import Liveness
-
-ClientTarget = str | Address | Iterable[str | Address] | Discovery
 
 
 class ClientSettings(TypedDict, total=False):
@@ -52,7 +49,7 @@ class ClientSettings(TypedDict, total=False):
 
 
 def plan_for(
-    target: ClientTarget,
+    target: Target,
     *,
     timeout: float | None = None,
     dialect: int = 3,
@@ -142,7 +139,7 @@ class BaseClient(Endpoint):
         clusters = [cluster for session in sessions for cluster in list(session.clusters.values())]
         pools = {name: pool for session in sessions for name, pool in session.pools.by_address.copy().items()}
         return ClientStats(
-            **count(self._setup, [session.host for session in sessions]),
+            **endpoint_counts(self._setup, [session.host for session in sessions]),
             calls=sum(cluster.calls for cluster in clusters),
             errors=dict(sum((Counter(cluster.errors.copy()) for cluster in clusters), Counter())),
             retries=sum(cluster.budget.spent for cluster in clusters),

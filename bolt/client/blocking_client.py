@@ -6,10 +6,11 @@ import weakref
 from threading import RLock
 from typing import Self, Unpack, cast
 
+from bolt import forks
 from bolt.background import BackgroundLoop
-from bolt.client import forks
-from bolt.client.base import BaseClient, ClientSettings, ClientTarget, Sessions, plan_for
+from bolt.client.base import BaseClient, ClientSettings, Sessions, plan_for
 from bolt.client.session import Plan, Session
+from bolt.discovery import Target
 from bolt.sofarpc.callers import BlockingServiceCaller
 from bolt.sofarpc.declarations import key_of
 from bolt.transport._socket_link import SocketLink
@@ -27,7 +28,7 @@ class Client(BlockingServiceCaller, BaseClient):
 
     _sessions: "_ThreadSessions"
 
-    def __init__(self, target: ClientTarget, **settings: Unpack[ClientSettings]) -> None:
+    def __init__(self, target: Target, **settings: Unpack[ClientSettings]) -> None:
         plan = plan_for(target, **settings)
         self._setup, self._sessions = plan.setup, _ThreadSessions(plan)
         super().__init__(self._sessions, plan.setup.options)

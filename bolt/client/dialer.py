@@ -8,7 +8,7 @@ import ssl
 from typing import Any
 
 from bolt.address import Address
-from bolt.discovery._waiting import in_thread
+from bolt.background import in_thread
 from bolt.errors import BoltError, CallTimeoutError, ConnectError
 from bolt.transport._loop_link import LoopLink
 from bolt.transport._socket_link import SocketLink

@@ -19,7 +19,7 @@ from bolt.discovery import Discovery, ServiceKey
 from bolt.errors import BoltError, CallTimeoutError, ConnectError, ServerBusyError
 from bolt.log import log
 
-DIAL_ATTEMPTS = 3
+_DIAL_ATTEMPTS = 3
 _LOOKUP_PAUSE = 0.25
 _HEALTHY = {State.IDLE, State.CONNECTING, State.READY, State.PROBING}
 
@@ -111,9 +111,9 @@ class Cluster(Target):
 
     def _is_hopeless(self, failed_dials: int) -> bool:
         """Dials that others have waited for count too, once the call has seen each address fail."""
-        pools = [member.pool for member in self._members.values() if member.weight]
-        known_down = all(pool.failed_dials >= DIAL_ATTEMPTS for pool in pools)
-        return failed_dials >= DIAL_ATTEMPTS or (known_down and failed_dials >= len(pools))
+        pools = self._wanted_pools()
+        known_down = all(pool.failed_dials >= _DIAL_ATTEMPTS for pool in pools)
+        return failed_dials >= _DIAL_ATTEMPTS or (known_down and failed_dials >= len(pools))
 
     def _longest_undialled(self, history: History) -> Member:
         members = [member for member in self._members.values() if member.weight]
@@ -155,8 +155,8 @@ class Cluster(Target):
             if self._lookup_error is not None:
                 raise copy(self._lookup_error)
         pools = self._wanted_pools()
-        last_straw = {pool: pool.setbacks + DIAL_ATTEMPTS for pool in pools}
-        while pools := [pool for pool in pools if pool.has_room and pool.setbacks < last_straw[pool]]:
+        give_up_at = {pool: pool.setbacks + _DIAL_ATTEMPTS for pool in pools}
+        while pools := [pool for pool in pools if pool.has_room and pool.setbacks < give_up_at[pool]]:
             for pool in pools:
                 pool.hurry()
             await self._next_change()

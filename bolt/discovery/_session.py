@@ -12,7 +12,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from bolt.address import Address
-from bolt.discovery._waiting import call_on, in_thread, wait_until
+from bolt.background import in_thread
+from bolt.discovery._waiting import call_on, wait_until
 from bolt.errors import ConnectError
 
 try:

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 
 from bolt.address import Address
-from bolt.discovery._waiting import in_thread
+from bolt.background import in_thread
 
 Resolver = Callable[[str], Awaitable[Iterable[str]]]
 """Gives the IP addresses of a host name, or raises."""

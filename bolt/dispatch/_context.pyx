@@ -6,6 +6,7 @@ from libc.math cimport INFINITY
 
 from bolt._codec cimport decode_headers, encode_headers
 
+import os
 from contextvars import ContextVar
 
 # SOFARPC's names for baggage in the header map.
@@ -14,6 +15,9 @@ RESPONSE_BAGGAGE = "rpc_resp_baggage."
 
 cdef object variable = ContextVar("bolt.context")
 current = variable
+
+# A process pool forks in whichever handler first uses it, and its workers outlive that deadline.
+os.register_at_fork(after_in_child=lambda: variable.set(None))
 
 
 cdef class Context:

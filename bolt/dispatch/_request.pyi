@@ -20,5 +20,9 @@ class Request(Context):
     oneway: Final[bool]
     size: Final[int]
     received_at: Final[float]
+    timeout: Final[float]
     route: Final[Route | None]
     outcome: Final[str | None]
+    def run(self) -> None: ...
+    def deliver(self) -> None: ...
+    def on_loop(self, callback: Callable[[], None]) -> None: ...

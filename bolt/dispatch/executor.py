@@ -1,7 +1,5 @@
 """The business executor: the bounded thread pool on which `def` handlers run."""
 
-import os
-import weakref
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -10,6 +8,7 @@ from threading import Lock, Thread, current_thread
 from time import monotonic
 from typing import Any, TypeVar
 
+from bolt import forks
 from bolt.limits import require_count, require_positive
 
 T = TypeVar("T")
@@ -52,7 +51,10 @@ class Executor:
         self.max_wait = max_wait
         self._capacity = threads + queue
         self._reset()
-        _executors.add(self)
+        forks.watch(self)
+
+    def forget_parent(self) -> None:
+        self._reset()
 
     def _reset(self) -> None:
         self._jobs: deque[Job] = deque()
@@ -203,14 +205,3 @@ class _Function(Job):
                 self.future.set_result(Context().run(self._function, *self._arguments))
             except BaseException as error:
                 self.future.set_exception(error)
-
-
-_executors: weakref.WeakSet[Executor] = weakref.WeakSet()
-
-
-def _forget_parents_threads() -> None:
-    for executor in _executors:
-        executor._reset()
-
-
-os.register_at_fork(after_in_child=_forget_parents_threads)

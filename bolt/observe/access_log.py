@@ -3,9 +3,8 @@
 import logging
 from functools import lru_cache
 
-from bolt._hooks import Rpc
+from bolt import Rpc, Tracer
 from bolt.log import printable
-from bolt.tracer import Tracer
 
 _LINE = (
     "%(side)s %(call)s peer=%(peer)s outcome=%(outcome)s error=%(error)s duration=%(duration).6f "

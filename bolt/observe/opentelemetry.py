@@ -2,13 +2,12 @@
 
 from functools import lru_cache
 
-from bolt._hooks import Rpc
+from bolt import Rpc, Tracer
 from bolt.address import Address, parse_address
 from bolt.errors import SerializationError
 from bolt.log import printable
 from bolt.observe import sofatracer
 from bolt.observe.sofatracer import SofaContext
-from bolt.tracer import Tracer
 
 try:
     from opentelemetry import context, propagate, trace

@@ -9,13 +9,10 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from bolt._hooks import Rpc
+from bolt import Connection, Rpc, Server, Tracer
 from bolt.client.base import BaseClient
 from bolt.log import printable
-from bolt.server.server import Server
 from bolt.stats import ClientStats, ServerStats
-from bolt.tracer import Tracer
-from bolt.transport.connection import Connection
 
 try:
     from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, Metric, values

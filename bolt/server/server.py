@@ -31,7 +31,7 @@ from bolt.stats import ServerStats
 from bolt.tracer import Interceptor, Tracer, hooks_for
 from bolt.transport.connection import Connection
 from bolt.transport.endpoint import Endpoint, Setup
-from bolt.transport.host import Host, count
+from bolt.transport.host import Host, endpoint_counts
 from bolt.transport.liveness import Liveness
 
 HookT = TypeVar("HookT", bound=Callable[[], Any])
@@ -102,7 +102,7 @@ class Server(Endpoint):
         """This process's counters. Any thread may ask at any time."""
         acceptors = [self._acceptor] if self._acceptor else []
         return ServerStats(
-            **count(self._setup, [acceptor.host for acceptor in acceptors]),
+            **endpoint_counts(self._setup, [acceptor.host for acceptor in acceptors]),
             connections_turned_away=sum(acceptor.turned_away for acceptor in acceptors),
         )
 

@@ -1,7 +1,7 @@
 import asyncio
 import concurrent.futures
 from collections.abc import Coroutine
-from typing import Any, Generic, ParamSpec, TypeVar, type_check_only
+from typing import Any, Final, Generic, ParamSpec, TypeVar, type_check_only
 
 from bolt.calls._call import Operation
 from bolt.calls._callers import Caller
@@ -13,11 +13,14 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 class ServiceOperation(Operation):
+    method: Final[Method]
     def __init__(self, service: ServiceKey, method: Method, format: Format) -> None: ...
 
 class RemoteMethod:
     def __init__(self, caller: Caller, operation: ServiceOperation) -> None: ...
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any: ...
+    def oneway(self, /, *positional: Any, **keywords: Any) -> Any: ...
+    def submit(self, /, *positional: Any, **keywords: Any) -> Any: ...
 
 @type_check_only
 class AsyncMethod(Generic[_P, _R]):

@@ -21,7 +21,7 @@ _EMPTY_RESULT = FunctionCodec(lambda _: b"", lambda _: None)
 
 
 def has_envelope(format: Format) -> bool:
-    return format.serializer & ~serializers.SNAPPY == serializers.HESSIAN
+    return format.plain_serializer == serializers.HESSIAN
 
 
 def compressing(codec: Codec, format: Format) -> Codec:
@@ -45,7 +45,7 @@ def bare_arguments(annotations: list[Any], format: Format) -> Codec:
 def responses(result: Any, format: Format) -> Codec:
     if has_envelope(format):
         return compressing(ResponseCodec(result, format), format)
-    if result is NoneType and format.serializer & ~serializers.SNAPPY == serializers.RAW:
+    if result is NoneType and format.plain_serializer == serializers.RAW:
         return _EMPTY_RESULT
     return _bare_value(result, format)
 
@@ -80,11 +80,11 @@ def read_bare_failure(body: bytes, format: Format) -> wire.Failure:
 
 
 def _carries_one_message(format: Format) -> bool:
-    return format.serializer & ~serializers.SNAPPY in (serializers.PROTOBUF, serializers.RAW)
+    return format.plain_serializer in (serializers.PROTOBUF, serializers.RAW)
 
 
 def _is_json(format: Format) -> bool:
-    return format.serializer & ~serializers.SNAPPY == serializers.JSON
+    return format.plain_serializer == serializers.JSON
 
 
 def _text_codec(format: Format) -> Codec:

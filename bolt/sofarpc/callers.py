@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Coroutine, Hashable, Sequence
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypedDict, TypeVar, Unpack, cast, overload
 
 from bolt import java
 from bolt.calls._callers import AsyncCaller, BlockingCaller, Caller
@@ -18,7 +18,11 @@ P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
 
-_MOST_OPERATIONS = 4096  # A gateway takes names and unique ids from its own callers.
+
+class _Naming(TypedDict, total=False):
+    version: str | None
+    unique_id: str | None
+    interface: type | None
 
 
 class Proxy:
@@ -51,10 +55,8 @@ def _declared_method(
 
 
 def _new_operation(caller: Caller, identity: Hashable, key: ServiceKey, method: Method) -> ServiceOperation:
-    operations = caller._options.operations
-    if len(operations) >= _MOST_OPERATIONS:
-        operations.clear()
-    operation = operations[identity] = ServiceOperation(key, method, caller._options.format)
+    operation = ServiceOperation(key, method, caller._options.format)
+    caller._options.keep(identity, operation)
     return operation
 
 
@@ -110,23 +112,13 @@ class _ServiceCaller(Caller):
 class AsyncServiceCaller(AsyncCaller, _ServiceCaller):
     @overload
     def method(
-        self,
-        function: Callable[Concatenate[Any, P], Coroutine[Any, Any, R]],
-        *,
-        version: str | None = None,
-        unique_id: str | None = None,
-        interface: type | None = None,
+        self, function: Callable[Concatenate[Any, P], Coroutine[Any, Any, R]], **naming: Unpack[_Naming]
     ) -> "AsyncMethod[P, R]": ...
     @overload
     def method(
-        self,
-        function: Callable[Concatenate[Any, P], R],
-        *,
-        version: str | None = None,
-        unique_id: str | None = None,
-        interface: type | None = None,
+        self, function: Callable[Concatenate[Any, P], R], **naming: Unpack[_Naming]
     ) -> "AsyncMethod[P, R]": ...
-    def method(self, function: Callable[..., Any], **naming: Any) -> Any:
+    def method(self, function: Callable[..., Any], **naming: Unpack[_Naming]) -> Any:
         """One method of a service, such as `Orders.get`, exactly typed. It also has `submit` and `oneway`."""
         return self._method(function, **naming)
 
@@ -149,23 +141,13 @@ class AsyncServiceCaller(AsyncCaller, _ServiceCaller):
 class BlockingServiceCaller(BlockingCaller, _ServiceCaller):
     @overload
     def method(
-        self,
-        function: Callable[Concatenate[Any, P], Coroutine[Any, Any, R]],
-        *,
-        version: str | None = None,
-        unique_id: str | None = None,
-        interface: type | None = None,
+        self, function: Callable[Concatenate[Any, P], Coroutine[Any, Any, R]], **naming: Unpack[_Naming]
     ) -> "BlockingMethod[P, R]": ...
     @overload
     def method(
-        self,
-        function: Callable[Concatenate[Any, P], R],
-        *,
-        version: str | None = None,
-        unique_id: str | None = None,
-        interface: type | None = None,
+        self, function: Callable[Concatenate[Any, P], R], **naming: Unpack[_Naming]
     ) -> "BlockingMethod[P, R]": ...
-    def method(self, function: Callable[..., Any], **naming: Any) -> Any:
+    def method(self, function: Callable[..., Any], **naming: Unpack[_Naming]) -> Any:
         """As `AsyncClient.method`, but its calls block."""
         return self._method(function, **naming)
 

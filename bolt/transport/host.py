@@ -98,7 +98,7 @@ async def _settle(tasks: set[asyncio.Task[Any]]) -> None:
         await asyncio.wait(others, timeout=_CLEANUP_TIME)
 
 
-def count(setup: Setup, hosts: list[Host]) -> dict[str, Any]:
+def endpoint_counts(setup: Setup, hosts: list[Host]) -> dict[str, Any]:
     """The fields of `EndpointStats`."""
     outcomes = [host.dispatcher.outcomes for host in hosts]
     executors = list(setup.router.executors)

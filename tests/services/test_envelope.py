@@ -9,7 +9,7 @@ import bolt
 from bolt import hessian, java
 from bolt._codec import Frame, encode_headers
 from bolt.serializers import HESSIAN, JSON
-from bolt.sofarpc import callers, wire
+from bolt.sofarpc import wire
 from tests.services.support import Stock, client_of, server_of
 from tests.services.test_context import Back
 from tests.support import REQUEST, wire_to
@@ -89,7 +89,7 @@ async def test_a_peer_cannot_make_the_server_keep_what_it_sends():
 
 
 async def test_a_client_keeps_a_bounded_number_of_methods(monkeypatch):
-    monkeypatch.setattr(callers, "_MOST_OPERATIONS", 10)
+    monkeypatch.setattr("bolt.calls._options.MOST_OPERATIONS", 10)
     async with client_of(Stock()) as client:
         for n in range(30):
             client.method(Stock.name, unique_id=str(n))
