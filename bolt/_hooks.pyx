@@ -33,11 +33,15 @@ cdef class Hooks:
         """Raises what an interceptor refuses the call with. `leave` must follow either way."""
         rpc.entered = []
         for interceptor in self.interceptors:
-            manager = interceptor(rpc)
-            if hasattr(manager, "__enter__"):
-                manager.__enter__()
-                rpc.entered.append(manager)
-            elif manager is not None:
+            try:
+                manager = interceptor(rpc)
+                if hasattr(manager, "__enter__"):
+                    manager.__enter__()
+                    rpc.entered.append(manager)
+                    continue
+            except StopIteration as stop:
+                raise as_failure(stop)
+            if manager is not None:
                 # Above all False, or a coroutine, from a check that would otherwise let everything pass.
                 raise TypeError(f"{interceptor!r} returned {manager!r}; an interceptor refuses by raising")
 
@@ -49,9 +53,18 @@ cdef class Hooks:
                     rpc.entered.pop().__exit__(None, None, None)
                 else:
                     rpc.entered.pop().__exit__(type(error), error, error.__traceback__)
+            except StopIteration as stop:
+                error = as_failure(stop)
             except Exception as replacement:
                 error = replacement
         return error
+
+
+cdef as_failure(stop):
+    """Out of a coroutine, StopIteration would pass for the call's result, and no future can carry it."""
+    error = RuntimeError("an interceptor raised StopIteration")
+    error.__cause__ = stop
+    return error
 
 
 cdef tuple bound(tracers, str name):

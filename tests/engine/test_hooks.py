@@ -211,3 +211,30 @@ async def test_an_interceptor_that_cannot_refuse_lets_nothing_pass(connect):
     async with server_with(interceptors=[lambda rpc: False]) as server, connect(server.address) as client:
         with pytest.raises(bolt.RemoteError, match="refuses by raising"):
             await client.invoke("x")
+
+
+def find_no_user(rpc):
+    next(iter(()))
+
+
+class StopsOnExit:
+    def __init__(self, rpc):
+        pass
+
+    def __enter__(self):
+        pass
+
+    def __exit__(self, *_):
+        next(iter(()))
+
+
+@pytest.mark.parametrize("interceptor", [find_no_user, StopsOnExit])
+@pytest.mark.parametrize("side", ["client", "server"])
+async def test_an_interceptors_stop_iteration_is_a_failure_and_no_result(connect, side, interceptor):
+    interceptors = {"client": [], "server": [], side: [interceptor]}
+    async with (
+        server_with(interceptors=interceptors["server"]) as server,
+        connect(server.address, interceptors=interceptors["client"]) as client,
+    ):
+        with pytest.raises((RuntimeError, bolt.RemoteError), match="an interceptor raised StopIteration"):
+            await client.invoke("x")
