@@ -3,108 +3,151 @@
 import argparse
 import contextlib
 import json
+import math
 import os
 import platform
 import statistics
 import subprocess
 import sys
-from dataclasses import asdict
+import time
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 
+import cpuinfo
+import psutil
+
+from bench import processes, report
 from bench.rows import ROWS
 from bench.targets import label
+from bench.wide import WIDE
 from tests.peers.jvm import missing_tools
 
-SYSTEMS = sorted({contender.system for row in ROWS.values() for contender in row.contenders})
-COLUMNS = {
-    "rate": ("calls/s", 1, ",.0f"),
-    "time": ("time µs", 1e6, ",.2f"),
-    "p50": ("p50 µs", 1e6, ",.0f"),
-    "p99": ("p99 µs", 1e6, ",.0f"),
-    "client_cpu": ("client CPU µs", 1e6, ",.2f"),
-    "server_cpu": ("server CPU µs", 1e6, ",.2f"),
-}
+ALL = ROWS | WIDE
+GROUPS = {"targets": [name for name in ROWS if name.startswith("S")], "wide": list(WIDE)}
+SYSTEMS = sorted({contender.system for row in ALL.values() for contender in row.contenders})
+PACKAGES = ["bolt-rpc", "uvloop", "grpcio", "thriftpy2", "pycapnp", "anthunder", "msgspec"]
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    names = [*ROWS, "micro"]
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {' '.join(names)} (default: all)")
-    parser.add_argument("--rounds", type=int, default=5, help="rounds to take the median of (default: 5)")
-    parser.add_argument("--seconds", type=float, default=0.7, help="the length of a round (default: 0.7)")
-    parser.add_argument(
-        "--only", action="append", choices=SYSTEMS, help="run only this system; may be repeated"
+    names, add = [*GROUPS, *ALL, "micro"], parser.add_argument
+    add(
+        "rows", nargs="*", metavar="ROW", help=f"any of {' '.join(names)} (default: all, or none with --load)"
     )
-    parser.add_argument(
-        "--json", type=Path, metavar="FILE", help="also write every round's figures to a file"
-    )
+    add("--rounds", type=int, help="rounds to take the median of (default: the row's own)")
+    add("--seconds", type=float, help="the length of a round (default: the row's own)")
+    add("--only", action="append", choices=SYSTEMS, help="run only this system; may be repeated")
+    add("--json", type=Path, metavar="FILE", help="write every round's figures to a file")
+    add("--load", type=Path, nargs="+", metavar="FILE", help="start from --json files; a later row wins")
+    add("--markdown", type=Path, metavar="FILE", help=f"rewrite a file from {report.START} to {report.END}")
+    add("--charts", type=Path, metavar="FOLDER", help="draw throughput.svg and latency.svg there")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.rows if name not in names]:
         parser.error(f"no row is named {unknown[0]}; choose from {' '.join(names)}")
-    if arguments.rounds < 1 or arguments.seconds <= 0:
+    if any(value is not None and value <= 0 for value in (arguments.rounds, arguments.seconds)):
         parser.error("--rounds and --seconds must be positive")
-    arguments.rows = arguments.rows or names
+    chosen = arguments.rows or ([] if arguments.load else names)
+    arguments.rows = list(dict.fromkeys(row for name in chosen for row in GROUPS.get(name, [name])))
+    try:  # Now, rather than after minutes of measuring.
+        files = [json.loads(path.read_text()) for path in arguments.load or []]
+        if arguments.markdown:
+            report.split_at_figures(arguments.markdown)
+        for folder in filter(None, [arguments.charts, arguments.json and arguments.json.parent]):
+            folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+    arguments.loaded = {name: result for file in files for name, result in file.items()}
     return arguments
 
 
-def run_row(row, systems, rounds, seconds):
+def describe_machine():
+    versions = {"Python": platform.python_version(), **{name: version(name) for name in PACKAGES}}
+    if not missing_tools():
+        versions["Java"] = subprocess.check_output(["java", "--version"], text=True).split()[1]
+    processor, memory = cpuinfo.get_cpu_info().get("brand_raw"), psutil.virtual_memory().total / 2**30
+    hardware = f"{os.cpu_count()} cores of {processor or platform.machine()}, {memory:.0f} GiB"
+    return {"hardware": f"{hardware}, {platform.system()}", "versions": versions}
+
+
+def medians_of(samples):
+    """A latency that a round lacks, because the system fell behind, counts as endless."""
+    metrics = dict.fromkeys(metric for sample in samples for metric in sample)
+    medians = {name: statistics.median(sample.get(name, math.inf) for sample in samples) for name in metrics}
+    return {name: value for name, value in medians.items() if value < math.inf}
+
+
+def run_row(row, systems):
     """The contenders take turns, so that a noisy spell of the machine falls on them alike."""
     with contextlib.ExitStack() as stack:
         measures = {label(each): each.start(stack, row) for each in row.contenders if each.system in systems}
         samples = {name: [] for name in measures}
-        for _ in range(row.rounds or rounds):
+        for _ in range(row.rounds):
             for name, measure in measures.items():
-                samples[name].append(measure(seconds))
-    medians = {
-        name: {metric: statistics.median(sample[metric] for sample in taken) for metric in taken[0]}
-        for name, taken in samples.items()
-    }
+                samples[name].append(measure(row.seconds))
+    medians = {name: medians_of(taken) for name, taken in samples.items()}
     verdicts = [asdict(verdict) for target in row.targets if (verdict := target.judge(medians))]
     return {"title": row.title, "rounds": samples, "medians": medians, "targets": verdicts}
 
 
-def print_row(result):
-    medians = result["medians"]
-    if metrics := [metric for metric in COLUMNS if any(metric in figures for figures in medians.values())]:
-        print(" " * 30, *(f"{COLUMNS[metric][0]:>14}" for metric in metrics))
-        for name, figures in medians.items():
-            cells = (format(figures[metric] * COLUMNS[metric][1], COLUMNS[metric][2]) for metric in metrics)
-            print(f"  {name:28}", *(f"{cell:>14}" for cell in cells))
-    for verdict in result["targets"]:
-        print(
-            "  {:7}{what} = {value:.2f} (target: {target})".format(
-                "met" if verdict["met"] else "MISSED", **verdict
-            )
-        )
-
-
-def main():
-    arguments = parse_arguments()
+def run_rows(arguments):
+    """Yields each row's name and its result, which is None if it failed."""
     systems = set(arguments.only or SYSTEMS)
     if "java" in systems and (missing := missing_tools()):
         print(f"Java and the targets that need it are left out: PATH has no {' or '.join(missing)}.")
         systems.remove("java")
-    machine = {
-        "platform": platform.platform(),
-        "cores": os.cpu_count(),
-        "python": platform.python_version(),
-        **{name: version(name) for name in ["bolt-rpc", "uvloop", "grpcio", "thriftpy2", "msgspec"]},
-    }
-    print(", ".join(f"{name} {value}" for name, value in machine.items()))
-    results = {}
-    for name in filter(ROWS.__contains__, arguments.rows):
-        print(f"\n{name}  {ROWS[name].title}", flush=True)
-        results[name] = run_row(ROWS[name], systems, arguments.rounds, arguments.seconds)
-        print_row(results[name])
+    machine = describe_machine()
+    print(report.describe(machine))
+    for name in filter(ALL.__contains__, arguments.rows):
+        row, start = ALL[name], time.monotonic()
+        rounds = row.rounds if row.rounds == 1 else arguments.rounds or row.rounds
+        print(f"\n{name}  {row.title}", flush=True)
+        try:
+            result = run_row(replace(row, rounds=rounds, seconds=arguments.seconds or row.seconds), systems)
+        except RuntimeError as error:
+            print(f"  FAILED  {error}")
+            yield name, None
+        else:
+            report.print_row(result)
+            print(f"  ({time.monotonic() - start:.0f} s)", flush=True)
+            yield (
+                name,
+                {"group": "Other workloads" if name in WIDE else "Targets", "machine": machine, **result},
+            )
+
+
+def run_micro():
+    options = ["-q", "--benchmark-max-time=0.2", "--benchmark-columns=median,iqr,ops"]
+    return subprocess.call([sys.executable, "-m", "pytest", Path(__file__).with_name("micro"), *options])
+
+
+def main():
+    arguments = parse_arguments()
+    results, failed = arguments.loaded, []
+
+    def save():
         if arguments.json:
-            arguments.json.write_text(json.dumps({"machine": machine, "rows": results}, indent=2))
-    if "micro" in arguments.rows:
-        print(flush=True)
-        options = ["-q", "--benchmark-max-time=0.2", "--benchmark-columns=median,iqr,ops"]
-        sys.exit(
-            subprocess.call([sys.executable, "-m", "pytest", Path(__file__).with_name("micro"), *options])
-        )
+            arguments.json.write_text(json.dumps(results, indent=1))
+
+    with processes.shared:
+        for name, result in run_rows(arguments) if arguments.rows else ():
+            if result:
+                results[name] = result
+                save()
+            else:
+                failed.append(name)
+    save()
+    ordered = {name: results[name] for name in ALL if name in results}
+    if arguments.markdown:
+        report.rewrite_figures(arguments.markdown, ordered)
+    if arguments.charts:
+        from bench import charts
+
+        charts.draw(arguments.charts, ordered)
+    if "micro" in arguments.rows and run_micro():
+        failed.append("micro")
+    if failed:
+        sys.exit(f"Failed: {' '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -17,9 +17,11 @@ async def run_tasks(callers, seconds, timed):
     """Keeps a task busy for each pair of a function and its body."""
     running = True
     latencies = []
+    ready = asyncio.Event()
 
     async def count(call, body):
         made = 0
+        await ready.wait()
         while running:
             if await call(body) != body:
                 raise AssertionError(WRONG_REPLY)
@@ -35,8 +37,10 @@ async def run_tasks(callers, seconds, timed):
 
         return timed_call
 
-    start = perf_counter()
     counts = asyncio.gather(*(count(with_clock(call) if timed else call, body) for call, body in callers))
+    await asyncio.sleep(0)  # Starting thousands of tasks is no part of a call.
+    start = perf_counter()
+    ready.set()
     await asyncio.sleep(seconds)
     running = False
     return {"calls": sum(await counts), "seconds": perf_counter() - start, "latencies": latencies}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import uvloop
 
 import bolt
-from bench.contenders import WARM_UP, Python
+from bench.contenders import Python
 from bench.processes import resident_bytes
 from bench.systems import HOST
 
@@ -24,7 +24,6 @@ class Memory:
     def start(self, stack, row):
         client, servers = Python("bolt").launch(stack, row)
         [(port, server)] = servers.items()
-        client.run(WARM_UP, timed=False)
 
         def measure(_):
             before = resident_bytes(client), resident_bytes(server)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bench import functions
-from bench.contenders import Function, Java, Python
+from bench.contenders import Function, Java, Paced, Python
 from bench.memory import Memory
 from bench.systems.tracers import TRACERS
 from bench.targets import Limit, Ratio
@@ -16,14 +16,16 @@ class Row:
     targets: list
     callers: int = 128
     body: str = "text"
-    rounds: int | None = None
+    rounds: int = 5
+    seconds: float = 0.6
+    latencies: bool = False
 
 
 BOLT = Python("bolt")
 BOLT_DEF = Python("bolt", "def handler", {"handler": "def"})
-PROXY = Python("bolt", "proxy", {"proxy": True})
-BLOCKING = Python("bolt", "async def handler", {"proxy": True}, blocking=True)
-BLOCKING_DEF = Python("bolt", "def handler", {"proxy": True, "handler": "def"}, blocking=True)
+PROXY = Python("bolt", "proxy", {"style": "proxy"})
+BLOCKING = Python("bolt", "async def handler", {"style": "proxy"}, blocking=True)
+BLOCKING_DEF = Python("bolt", "def handler", {"style": "proxy", "handler": "def"}, blocking=True)
 BALANCED = {
     name: Python("bolt", name, {"balancer": name}, servers=3)
     for name in [
@@ -46,17 +48,19 @@ GRPC = Python("grpcio", "asyncio")
 GRPC_LONE = Python("grpcio", "blocking client", blocking=True)
 GRPC_BULK = Python("grpcio", "threads", {"handler": "def"}, blocking=True)
 THRIFT = Python("thriftpy2", blocking=True)
-THRIFT_16 = Python("thriftpy2", "16 threads", blocking=True, most_callers=16)
+THRIFT_16 = Python("thriftpy2", "16 threads", blocking=True, callers=16)
+CAPNP = Python("pycapnp")
+ANTHUNDER, ANTHUNDER_LONE = Python("anthunder"), Python("anthunder", "blocking", blocking=True)
 FLOOR, FLOOR_BLOCKING = Python("floor"), Python("floor", "blocking", blocking=True)
 MSGSPEC, ZLIB = Function("msgspec", functions.msgpack_round_trip), Function("zlib", functions.zlib_crc32)
 
-LONE_PEERS = [*JAVA, GRPC_LONE, THRIFT]
-BULK_PEERS = [*JAVA, GRPC_BULK, THRIFT]
+LONE_PEERS = [*JAVA, GRPC_LONE, THRIFT, CAPNP, ANTHUNDER_LONE]
+BULK_PEERS = [*JAVA, GRPC_BULK, THRIFT, CAPNP, ANTHUNDER]
 
 ROWS = {
     "S1": Row(
         "128 tasks awaiting invoke, async def handler",
-        [BOLT, *JAVA, GRPC, THRIFT_16, FLOOR],
+        [BOLT, *JAVA, GRPC, THRIFT_16, CAPNP, ANTHUNDER, FLOOR],
         [Ratio(BOLT, JAVA, at_least=3)],
     ),
     "S2": Row(
@@ -69,6 +73,7 @@ ROWS = {
         [BOLT, *LONE_PEERS, FLOOR],
         [Ratio(BOLT, [FLOOR], at_least=0.7), Ratio(BOLT, LONE_PEERS, "p99", at_most=1)],
         callers=1,
+        latencies=True,
     ),
     "S4": Row(
         "128 tasks, an order with 10 items", [BOLT, *JAVA], [Ratio(BOLT, JAVA, at_least=2)], body="order"
@@ -123,5 +128,15 @@ ROWS = {
         "S1 with a tracer at both ends",
         [BOLT, *TRACED.values()],
         [Ratio(TRACED["empty tracer"], [BOLT], at_least=0.7)],
+    ),
+    "latency": Row(
+        "Latency at fixed rates, from when each call was due",
+        [
+            *map(Paced, ["bolt", "grpcio", "pycapnp", "anthunder", "floor"]),
+            Paced("thriftpy2", "16 threads", blocking=True, callers=16),
+        ],
+        [],
+        rounds=3,
+        seconds=0.5,
     ),
 }

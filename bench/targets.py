@@ -5,15 +5,19 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Verdict:
-    what: str
+    """`value` is the `metric` of one contender, over that of another if there is one."""
+
+    metric: str
+    of: str
+    over: str | None
     value: float
-    target: str
-    met: bool
+    target: str | None = None
+    met: bool | None = None
 
 
 @dataclass(frozen=True)
 class Ratio:
-    """A contender's figure over the best such figure among others."""
+    """A contender's figure over the best such figure among others. With no bound it is only reported."""
 
     of: object
     over: list
@@ -27,10 +31,12 @@ class Ratio:
         others = {label(each): figures[label(each)][self.metric] for each in self.over}
         best = (max if self.metric == "rate" else min)(others, key=others.get)
         value = figures[label(self.of)][self.metric] / others[best]
-        what = f"{self.metric} of {label(self.of)} / {best}"
-        if self.at_least is None:
-            return Verdict(what, value, f"at most {self.at_most}", value <= self.at_most)
-        return Verdict(what, value, f"at least {self.at_least}", value >= self.at_least)
+        ratio = self.metric, label(self.of), best, value
+        if self.at_least is not None:
+            return Verdict(*ratio, f"≥ {self.at_least}", value >= self.at_least)
+        if self.at_most is not None:
+            return Verdict(*ratio, f"≤ {self.at_most}", value <= self.at_most)
+        return Verdict(*ratio)
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class Limit:
         if label(self.of) not in figures:
             return None
         value = figures[label(self.of)][self.metric]
-        return Verdict(self.metric, value, f"under {self.under}", value < self.under)
+        return Verdict(self.metric, label(self.of), None, value, f"< {self.under}", value < self.under)
 
 
 def label(contender):

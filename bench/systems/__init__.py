@@ -3,6 +3,58 @@
 - `serve(port, body, **options)` echoes until the process ends.
 - `await connect(ports, body, **options)` gives the function that tasks await to make a call.
 - `connect_threads(ports, body, threads, **options)` gives a blocking function for each thread.
+
+Whatever the options make of a call, its function returns the body if all went as it should.
 """
 
 HOST = "127.0.0.1"
+SHORT_TIMEOUT, LONG_WAIT = 0.02, 0.5
+ONEWAY_BATCH = 1000
+
+
+def compute(body):
+    """Work that holds the GIL, and outweighs the call itself."""
+    sum(range(10_000))
+    return body
+
+
+def expecting(call, error_class, check=lambda error: True):
+    async def failing_call(body):
+        try:
+            await call(body)
+        except error_class as error:
+            return body if check(error) else None
+
+    return failing_call
+
+
+def in_batches(send, take_count):
+    """One-way messages count only once the server says that it has handled them."""
+
+    def send_batch(body):
+        for _ in range(ONEWAY_BATCH):
+            send(body)
+        return body if take_count() == ONEWAY_BATCH else None
+
+    return send_batch
+
+
+class Tally:
+    count = 0
+
+    def note(self, _):
+        self.count += 1
+
+    def take(self):
+        count, self.count = self.count, 0
+        return count
+
+
+def tls_context(folder, *, server):
+    import ssl
+
+    if not server:
+        return ssl.create_default_context(cafile=f"{folder}/authority.pem")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(f"{folder}/server.pem")
+    return context

@@ -1,53 +1,156 @@
-"""bolt, with its default settings."""
+"""bolt, with its default settings but for the options. Those not named here go to the client."""
+
+import asyncio
+from functools import partial
 
 import bolt
-from bench.systems import HOST
+from bench.bodies import annotation_of
+from bench.systems import (
+    HOST,
+    LONG_WAIT,
+    ONEWAY_BATCH,
+    SHORT_TIMEOUT,
+    Tally,
+    compute,
+    expecting,
+    in_batches,
+    tls_context,
+)
 from bench.systems.tracers import TRACERS
 
+SERVICE, TAKE_COUNT = "bench.Echo", "bench.TakeCount"
+ERRORS = {"raising": bolt.RemoteError, "missing": bolt.NotFoundError, "late": bolt.CallTimeoutError}
 
-def echo_service(handler):
-    @bolt.service("bench.Echo")
+
+def make_handler(name, kind):
+    async def on_the_loop(request: kind) -> kind:
+        return request
+
+    def on_a_thread(request: kind) -> kind:
+        return request
+
+    async def suspending(request: kind) -> kind:
+        await asyncio.sleep(0)
+        return request
+
+    async def computing(request: kind) -> kind:
+        return compute(request)
+
+    async def duplex(request: kind) -> kind:
+        return await bolt.context().connection.invoke(request)
+
+    async def raising(request: kind) -> kind:
+        raise ValueError("out of stock")
+
+    async def late(request: kind) -> kind:
+        return await asyncio.sleep(LONG_WAIT, request)
+
+    named = {each.__name__: each for each in [suspending, computing, duplex, raising, late]}
+    return {"async": on_the_loop, "def": on_a_thread, **named}[name]
+
+
+def echo_service(handler, kind):
+    @bolt.service(SERVICE)
     class Echo:
         if handler == "async":
 
-            async def echo(self, text: str) -> str:
-                return text
+            async def echo(self, body: kind) -> kind:
+                return body
         else:
 
-            def echo(self, text: str) -> str:
-                return text
+            def echo(self, body: kind) -> kind:
+                return body
 
     return Echo
 
 
-def serve(port, body, handler="async", proxy=False, tracer=None, **_):
-    kind = type(body)
+def add_tally(server, kind):
+    tally = Tally()
 
-    async def echo_on_the_loop(request: kind) -> kind:
-        return request
+    @server.handler(kind)
+    async def note(request):
+        tally.note(request)
 
-    def echo_on_a_thread(request: kind) -> kind:
-        return request
-
-    server = bolt.Server(f"{HOST}:{port}", tracer=tracer and TRACERS[tracer]())
-    if proxy:
-        server.add(echo_service(handler)())
-    else:
-        route = {str: "java.lang.String", bytes: "[B"}.get(kind, kind)
-        server.handler(route)(echo_on_the_loop if handler == "async" else echo_on_a_thread)
-    server.run()
+    @server.handler(TAKE_COUNT)
+    async def take(_):
+        return tally.take()
 
 
-def _open(client_class, ports, handler="async", proxy=False, tracer=None, **options):
-    client = client_class(
-        [f"{HOST}:{port}" for port in ports], tracer=tracer and TRACERS[tracer](), **options
+def serve(port, body, handler="async", style="invoke", loop="uvloop", workers=1, **options):
+    kind, tracer, tls = annotation_of(body), options.get("tracer"), options.get("tls")
+    server = bolt.Server(
+        f"{HOST}:{port}",
+        dialect=options.get("dialect", 3),
+        ssl=tls and tls_context(tls, server=True),
+        tracer=tracer and TRACERS[tracer](),
     )
-    return client.proxy(echo_service(handler)).echo if proxy else client.invoke
+    if style in ("proxy", "untyped", "with_options"):
+        server.add(echo_service(handler, kind)())
+    elif style == "oneway":
+        add_tally(server, kind)
+    elif handler != "missing":
+        server.handler(kind)(make_handler(handler, kind))
+
+    async def serve_forever():
+        async with server:
+            await asyncio.Future()
+
+    if loop == "uvloop":
+        server.run(workers=workers)
+    else:
+        asyncio.run(serve_forever())
 
 
-async def connect(ports, body, **options):
-    return _open(bolt.AsyncClient, ports, **options)
+def _client(client_class, ports, tracer=None, tls=None, loop=None, workers=None, **options):
+    return client_class(
+        [f"{HOST}:{port}" for port in ports],
+        ssl=tls and tls_context(tls, server=False),
+        tracer=tracer and TRACERS[tracer](),
+        **options,
+    )
 
 
-def connect_threads(ports, body, threads, **options):
-    return [_open(bolt.Client, ports, **options)] * threads
+def _function(client, body, handler, style):
+    kind = annotation_of(body)
+    service = echo_service(handler, kind)
+    match style:
+        case "proxy":
+            return client.proxy(service).echo
+        case "with_options":
+            return lambda body: client.with_options(timeout=1.0).proxy(service).echo(body)
+        case "untyped":
+            return partial(client.call, SERVICE, "echo")
+        case "typed":
+            return partial(client.invoke, returns=kind)
+        case "headers":
+            return partial(client.invoke, headers={f"key-{n}": f"value-{n}" for n in range(8)})
+    return getattr(client, style)
+
+
+async def connect(ports, body, handler="async", style="invoke", **options):
+    client = _client(bolt.AsyncClient, ports, **options)
+    await client.connect()
+    call = _function(client, body, handler, style)
+
+    async def send_batch(body):
+        for _ in range(ONEWAY_BATCH):
+            await call(body)
+        return body if await client.invoke("", class_name=TAKE_COUNT) == ONEWAY_BATCH else None
+
+    if handler == "duplex":
+        client.handler(make_handler("async", type(body)))
+    if handler == "late":
+        call = partial(call, timeout=SHORT_TIMEOUT)
+    if handler in ERRORS:
+        return expecting(call, ERRORS[handler])
+    return send_batch if style == "oneway" else call
+
+
+def connect_threads(ports, body, threads, handler="async", style="invoke", **options):
+    client = _client(bolt.Client, ports, **options)
+    call = _function(client, body, handler, style)
+    if style == "submit":
+        return [lambda body: call(body).result()] * threads
+    if style == "oneway":
+        return [in_batches(call, partial(client.invoke, "", class_name=TAKE_COUNT))] * threads
+    return [call] * threads

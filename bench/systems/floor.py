@@ -3,6 +3,8 @@
 import asyncio
 import socket
 from collections import deque
+from functools import partial
+from itertools import cycle
 
 import uvloop
 
@@ -47,17 +49,19 @@ class Caller(asyncio.BufferedProtocol):
             self.start = self.end = 0
 
 
-def serve(port, body):
+def serve(port, body, loop="uvloop", connections=1):
     async def main():
-        server = await asyncio.get_running_loop().create_server(Echo, HOST, port)
+        server = await asyncio.get_running_loop().create_server(Echo, HOST, port, backlog=1024)
         await server.serve_forever()
 
-    uvloop.run(main())
+    (uvloop if loop == "uvloop" else asyncio).run(main())
 
 
-async def connect(ports, body):
-    _, caller = await asyncio.get_running_loop().create_connection(lambda: Caller(len(body)), HOST, *ports)
-    return caller.call
+async def connect(ports, body, loop=None, connections=1):
+    open_one = partial(asyncio.get_running_loop().create_connection, partial(Caller, len(body)), HOST, *ports)
+    calls = [(await open_one())[1].call for _ in range(connections)]
+    turns = cycle(calls)
+    return calls[0] if connections == 1 else lambda body: next(turns)(body)
 
 
 def connect_threads(ports, body, threads):

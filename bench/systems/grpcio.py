@@ -1,46 +1,80 @@
 """grpcio with generic handlers on plain bytes, which spares it the cost of protobuf."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import grpc
 import uvloop
 
-from bench.systems import HOST
+from bench.systems import HOST, LONG_WAIT, SHORT_TIMEOUT, expecting
 
 OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.enable_retries", 0), ("grpc.enable_channelz", 0)]
+ERRORS = {
+    "raising": grpc.StatusCode.UNKNOWN,
+    "missing": grpc.StatusCode.UNIMPLEMENTED,
+    "late": grpc.StatusCode.DEADLINE_EXCEEDED,
+}
+
+
+async def echo(request, _):
+    return request
+
+
+async def suspending(request, _):
+    await asyncio.sleep(0)
+    return request
+
+
+async def raising(request, _):
+    raise ValueError("out of stock")
+
+
+async def late(request, _):
+    return await asyncio.sleep(LONG_WAIT, request)
+
+
+HANDLERS = {
+    "async": echo,
+    "def": lambda request, _: request,
+    "suspending": suspending,
+    "raising": raising,
+    "late": late,
+}
 
 
 def serve(port, body, handler="async"):
-    def listen(server, echo):
-        method = grpc.unary_unary_rpc_method_handler(echo)
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Echo", {"echo": method})])
+    def listen(server):
+        methods = {name: grpc.unary_unary_rpc_method_handler(each) for name, each in HANDLERS.items()}
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Echo", methods)])
         server.add_insecure_port(f"{HOST}:{port}")
         return server
 
-    async def echo_on_the_loop(request, _):
-        return request
-
     async def main():
-        server = listen(grpc.aio.server(options=OPTIONS), echo_on_the_loop)
+        server = listen(grpc.aio.server(options=OPTIONS))
         await server.start()
         await server.wait_for_termination()
 
-    if handler == "async":
-        uvloop.run(main())
-    else:
-        server = listen(grpc.server(ThreadPoolExecutor(4), options=OPTIONS), lambda request, _: request)
+    if handler == "def":
+        server = listen(grpc.server(ThreadPoolExecutor(4), options=OPTIONS))
         server.start()
         server.wait_for_termination()
+    else:
+        uvloop.run(main())
 
 
-def _open(library, ports):
-    channel = library.insecure_channel(f"{HOST}:{ports[0]}", OPTIONS)
-    return channel.unary_unary("/Echo/echo")
+def _open(library, ports, handler):
+    return library.insecure_channel(f"{HOST}:{ports[0]}", OPTIONS).unary_unary(f"/Echo/{handler}")
 
 
-async def connect(ports, body, **_):
-    return _open(grpc.aio, ports)
+async def connect(ports, body, handler="async"):
+    call = _open(grpc.aio, ports, handler)
+    if handler == "late":
+        call = partial(call, timeout=SHORT_TIMEOUT)
+    if handler in ERRORS:
+        return expecting(call, grpc.RpcError, lambda error: error.code() == ERRORS[handler])
+    return call
 
 
-def connect_threads(ports, body, threads, **_):
-    return [_open(grpc, ports)] * threads
+def connect_threads(ports, body, threads, handler="async"):
+    return [_open(grpc, ports, handler)] * threads
