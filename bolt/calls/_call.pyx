@@ -293,6 +293,7 @@ cdef class Call(Outgoing):
             self.finish(result, None)
 
     cdef take_headers(self, bytes header):
+        check_sizes(b"", header, b"", self.options.max_header_size, self.options.max_frame_size)
         if self.options.response_headers is not None:
             self.options.response_headers.update(decode_headers(header))
         if self.parent is not None and RESPONSE_BAGGAGE.encode() in header:

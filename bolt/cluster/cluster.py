@@ -190,6 +190,8 @@ class Cluster(Target):
                 async with aclosing(self._discovery.watch(self._service)) as lists:
                     async for addresses in lists:
                         self._update(parse_addresses(addresses))
+                if not self._listed:
+                    self._update([])
                 return
             except Exception as cause:
                 self._note_failed_lookup(cause)

@@ -245,3 +245,17 @@ async def test_a_users_discovery_may_fail_at_first_and_later(connect, caplog):
         await until(lambda: catalogue.watches > 2)
         assert await client.invoke("hello") == node.address
     assert caplog.text.count("the last addresses stay in use") == 1
+
+
+@both_clients
+async def test_a_discovery_that_ends_without_a_list_has_no_address(connect):
+    class Silent:
+        per_service = False
+
+        async def watch(self, service):
+            for addresses in ():
+                yield addresses
+
+    async with connect(Silent()) as client:
+        with pytest.raises(bolt.ConnectError, match="no address"):
+            await client.connect()

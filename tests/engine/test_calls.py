@@ -246,3 +246,14 @@ async def test_a_declared_exception_has_run_whatever_its_class_says(connect):
         with pytest.raises(Overloaded) as caught:
             await client.invoke("x")
     assert caught.value.may_have_run
+
+
+async def test_a_replys_header_is_bounded_too(connect):
+    async with (
+        server_with(lambda text: bolt.context().response_headers.update(echo=text)) as server,
+        connect(server.address, limits=bolt.Limits(max_header_size=100)) as client,
+    ):
+        with pytest.raises(bolt.SerializationError, match="max_header_size") as caught:
+            await client.invoke("x" * 100)
+        assert caught.value.may_have_run
+        assert await client.invoke("x") is None
