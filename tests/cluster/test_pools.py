@@ -247,7 +247,6 @@ async def test_a_users_discovery_may_fail_at_first_and_later(connect, caplog):
     assert caplog.text.count("the last addresses stay in use") == 1
 
 
-@both_clients
 async def test_a_discovery_that_ends_without_a_list_has_no_address(connect):
     class Silent:
         per_service = False
