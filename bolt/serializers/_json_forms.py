@@ -3,7 +3,6 @@
 from collections import abc, deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import repeat
 from typing import Any
@@ -14,7 +13,7 @@ from bolt import java
 from bolt.errors import SerializationError
 from bolt.java._budget import Budget
 from bolt.java._declarations import conversions, declared_class, is_record, naming_of, new_cache
-from bolt.java._mismatch import Mismatch, in_field, in_item, instance_check, unexpected
+from bolt.java._mismatch import Mismatch, in_item, instance_check, unexpected
 from bolt.java._records import (
     BY_CONSTRUCTOR,
     UNDECLARED,
@@ -28,18 +27,13 @@ from bolt.java._records import (
 )
 from bolt.java._shapes import ANY, Form, Shape, element_of, literal_check, member_for, shape_of
 from bolt.serializers._json_scalars import Convert, dump_float, dump_integer, parse, scalar_converters
+from bolt.serializers._json_walks import Converter, Scalar, below, dump_fields, load_fields, walk_items
 
 # Takes a value and the levels of nesting that are left.
 Walk = Callable[[Any, int], Any]
 
 # Names the class of an object where its annotation does not, as Jackson's JsonTypeInfo.Id.CLASS does.
 _CLASS_KEY = "@class"
-
-
-@dataclass(slots=True)
-class Converter:
-    dump: Walk
-    load: Walk
 
 
 _compiled: dict[Shape, tuple[Converter, bool]] = new_cache()
@@ -53,28 +47,12 @@ def compile_shape(shape: Shape) -> tuple[Converter, bool]:
     return compiled
 
 
-def _below(depth: int) -> int:
-    if depth <= 0:
-        raise Mismatch("the value is nested deeper than max_depth, or contains itself")
-    return depth - 1
-
-
-def _flat(dump: Convert, load: Convert) -> Converter:
-    return Converter(lambda value, _: dump(value), lambda value, _: load(value))
-
-
-def _walk_items(walks: Iterable[Walk], items: Iterable[Any], depth: int) -> list[Any]:
-    depth, done = _below(depth), []
-    try:
-        for walk, item in zip(walks, items, strict=False):
-            done.append(walk(item, depth))
-    except Exception as error:
-        raise in_item(error, len(done)) from None
-    return done
+def _flat(shape: Shape, dump: Convert, load: Convert) -> Converter:
+    return Converter(Scalar(dump, shape.cls), Scalar(load, shape.cls))
 
 
 def _walk_entries(key: Walk, item: Walk, entries: abc.Mapping[Any, Any], depth: int) -> dict[Any, Any]:
-    depth, done = _below(depth), dict[Any, Any]()
+    depth, done = below(depth), dict[Any, Any]()
     keys = _Keys(len(entries))
     for name, value in entries.items():
         try:
@@ -112,7 +90,7 @@ def _dump_any(value: Any, depth: int) -> Any:
     if isinstance(value, float):
         return dump_float(value)
     if isinstance(value, list):
-        return _walk_items(repeat(_dump_any), value, depth)
+        return walk_items(repeat(_dump_any), value, depth)
     if isinstance(value, dict):
         return _walk_entries(_string_key, _dump_any, value, depth)
     if is_record(type(value)):  # Its class is annotation enough, for a reader that declares it too.
@@ -122,7 +100,7 @@ def _dump_any(value: Any, depth: int) -> Any:
 
 def _load_any(value: Any, depth: int) -> Any:
     if type(value) is list:
-        return _walk_items(repeat(_load_any), value, depth)
+        return walk_items(repeat(_load_any), value, depth)
     if type(value) is dict:
         return _walk_entries(_string_key, _load_any, value, depth)
     return dump_float(value) if isinstance(value, float) else value
@@ -145,7 +123,7 @@ class _Compiler:
         match shape.form:
             case Form.SCALAR:
                 self.has_decimals |= shape.cls is Decimal
-                return _flat(*scalar_converters(shape))
+                return _flat(shape, *scalar_converters(shape))
             case Form.OPTIONAL:
                 item = self.converter(shape.args[0])
                 return Converter(
@@ -193,10 +171,10 @@ class _Compiler:
             return parts
 
         def dump(value: Any, depth: int) -> Any:
-            return _walk_items((part.dump for part in converters(written(value))), value, depth)
+            return walk_items((part.dump for part in converters(written(value))), value, depth)
 
         def load(value: Any, depth: int) -> Any:
-            items = _walk_items((part.load for part in converters(read(value))), value, depth)
+            items = walk_items((part.load for part in converters(read(value))), value, depth)
             if not is_set:
                 return getattr(cls, "_make", cls)(items)
             keys, members = _Keys(len(items)), set[Any]()
@@ -216,9 +194,7 @@ class _Compiler:
 
         def walk(leaf: Walk) -> Walk:
             def nested(value: Any, depth: int) -> Any:
-                return (
-                    _walk_items(repeat(nested), value, depth) if type(value) is list else leaf(value, depth)
-                )
+                return walk_items(repeat(nested), value, depth) if type(value) is list else leaf(value, depth)
 
             return nested
 
@@ -304,28 +280,13 @@ class _Compiler:
                 dumped = compile_shape(subclass)[0].dump(value, depth)
                 is_base = issubclass(shape.cls, subclass.cls)
                 return dumped if is_base else {_CLASS_KEY: naming_of(subclass.cls).class_name} | dumped
-            depth, dumped = _below(depth), {}
-            for wire_name, (name, converter) in fields.items():
-                try:
-                    dumped[wire_name] = converter.dump(getattr(value, name), depth)
-                except Exception as error:
-                    raise in_field(error, name) from None
+            dumped = dump_fields(fields, value, depth)
             kept = undeclared_of(value) if is_open or hasattr(value, UNDECLARED) else None
-            return dumped | _dump_any(kept.fields, depth + 1) if kept else dumped
-
-        def load_fields(value: dict[str, Any], depth: int) -> dict[str, Any]:
-            depth, values = _below(depth), {}
-            for wire_name, (name, converter) in fields.items():
-                try:
-                    if wire_name in value:
-                        values[name] = converter.load(value[wire_name], depth)
-                except Exception as error:
-                    raise in_field(error, name) from None
-            return values
+            return dumped | _dump_any(kept.fields, depth) if kept else dumped
 
         def load(value: Any, depth: int) -> Any:
             if check(value).keys() == fields.keys():
-                return assemble(shape.cls, record, load_fields(value, depth))
+                return assemble(shape.cls, record, load_fields(fields, value, depth))
             undeclared = {name: item for name, item in value.items() if name not in fields}
             class_name = undeclared.get(_CLASS_KEY)
             if class_name == record.class_name:
@@ -336,7 +297,7 @@ class _Compiler:
                 return compile_shape(shape_of(cls))[0].load(value, depth)
             defaults = ((member.name, member.default()) for member in missing_members(record, value))  # type: ignore[misc]
             values = {name: default for name, default in defaults if default is not BY_CONSTRUCTOR}
-            instance = assemble(shape.cls, record, values | load_fields(value, depth))
+            instance = assemble(shape.cls, record, values | load_fields(fields, value, depth))
             if undeclared:
                 keep_undeclared(instance, java.Object(record.class_name, _load_any(undeclared, depth)))
             return instance
@@ -367,4 +328,4 @@ def _enum(shape: Shape) -> Converter:
             raise unexpected(f"a member of {shape}", name)
         return members[name]
 
-    return _flat(dump, load)
+    return _flat(shape, dump, load)

@@ -39,6 +39,7 @@ _DURATION = re.compile(r"PT(?:(-?[0-9]{1,20})H)?(?:(-?[0-9]{1,20})M)?(?:(-?[0-9]
 class _Exact(float):
     """A JSON number that keeps its digits, in case a Decimal is wanted."""
 
+    __slots__ = ("text",)
     text: str
 
 
@@ -47,7 +48,7 @@ def parse(data: bytes, *, exact: bool = False) -> Any:
         # orjson reads an integer past 64 bits as a float, and a float has no room for a Decimal's digits.
         if not exact and b"0" * 19 not in data.translate(_DIGITS_AS_ZEROS):
             return orjson.loads(data)
-        return json.loads(data.decode(), parse_float=_exact if exact else _finite, parse_constant=_finite)
+        return (_EXACT_DECODER if exact else _DECODER).decode(data.decode())
     except ValueError as error:
         raise Mismatch(f"the body is not valid JSON: {error}") from None
 
@@ -62,6 +63,10 @@ def _exact(text: str) -> float:
     number = _Exact(text)
     number.text = text
     return number
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+_EXACT_DECODER = json.JSONDecoder(parse_float=_exact, parse_constant=_finite)
 
 
 def dump_float(value: float) -> float:
@@ -85,11 +90,9 @@ def scalar_converters(shape: Shape) -> tuple[Convert, Convert]:
             shape, value
         )
     if cls is float:
-        return lambda value: dump_float(exact_float(expected, value)), lambda value: exact_float(
-            expected, value
-        )
+        return (lambda value: dump_float(exact_float(expected, value)),) * 2
     if cls is java.Float:
-        return lambda value: dump_float(narrowed_float(value)), narrowed_float
+        return (lambda value: dump_float(narrowed_float(value)),) * 2
     if cls in (str, bool, NoneType):
         return check, check
     if cls is java.Char:

@@ -12,7 +12,7 @@ import pytest
 import snappy
 from google.protobuf.wrappers_pb2 import Int32Value, StringValue
 
-from bolt import serializers
+from bolt import java, serializers
 from bolt.errors import SerializationError
 from bolt.serializers import HESSIAN, JSON, PROTOBUF, RAW, SNAPPY, codec_for, serializer_id
 from tests.peers.demo import Order, sample_order
@@ -157,3 +157,9 @@ def test_threads_share_a_codec():
     values = [(sample_order(count % 20), datetime(2024, 1, 1 + count % 28)) for count in range(2000)]
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(lambda value: codec.loads(codec.dumps(value)), values)) == values
+
+
+@pytest.mark.parametrize("annotation", [float, java.Float])
+def test_a_json_number_too_large_for_a_float_is_refused_beside_a_decimal(annotation):
+    with pytest.raises(SerializationError, match="JSON has no inf"):
+        codec_for(JSON, tuple[annotation, Decimal]).loads(b"[1e999, 1]")
