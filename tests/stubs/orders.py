@@ -11,6 +11,7 @@ from bolt import java
 
 T = TypeVar("T")
 OrderId = NewType("OrderId", int)
+Prices = list[Decimal]  # From Python 3.14, the method `list` would hide the class from an annotation.
 EPOCH = date(1970, 1, 1)
 
 
@@ -38,7 +39,7 @@ class Orders:
         It has two "paragraphs"'''
         return Order(order_id, state)
 
-    def total(self, prices: list[Decimal], *, tip: Decimal = Decimal("0.5"), mark: bytes = b'\xff"') -> str:
+    def total(self, prices: Prices, *, tip: Decimal = Decimal("0.5"), mark: bytes = b'\xff"') -> str:
         return f"{sum(prices) + tip} {mark!r}"
 
     def since(self, count: Annotated[java.Int, "few"] = 1, day: date = EPOCH) -> tuple[int, ...]:
