@@ -217,7 +217,7 @@ def _describe(cls: type, name: str, function: Callable[..., Any]) -> Method:
         hints = get_type_hints(function, localns=nested, include_extras=True)
         annotations = {each.name: _annotation_of(each, hints) for each in parameters}
         signature = options.signature or tuple(map(java.signature_for, annotations.values()))
-    except (NameError, SerializationError) as error:
+    except (NameError, TypeError, SerializationError) as error:
         raise TypeError(f"The annotations of {where} cannot be used: {error}") from error
     if any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
         raise TypeError(f"{where} takes *args or **kwargs, but a remote method has a fixed signature")
