@@ -17,7 +17,7 @@ from bench.processes import PATIENCE, ROOT, Worker, certificates, cpu_seconds, f
 from bench.systems import ONEWAY_BATCH
 from tests.peers.jvm import Jvm
 
-JAVA_WARM_UP, JAVA_WARM_UP_AGAIN = 12.0, 5.0
+JAVA_WARM_UP, JAVA_WARM_UP_AGAIN = 25.0, 12.0
 # By default SOFABolt hands each batch that it reads to its pool first, wherever the handler is to run.
 JAVA_OPTIONS = ["-Dbolt.rpc.dispatch-msg-list-in-default-executor=false", "-XX:+UseParallelGC"]
 # By default glibc may or may not trim the heap after each large body, as its layout happens to fall, and then

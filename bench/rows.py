@@ -17,7 +17,7 @@ class Row:
     callers: int = 128
     body: str = "text"
     rounds: int = 5
-    seconds: float = 0.6
+    seconds: float = 1.0
     latencies: bool = False
 
 
