@@ -252,8 +252,8 @@ async def test_a_discovery_that_ends_without_a_list_has_no_address(connect):
         per_service = False
 
         async def watch(self, service):
-            for addresses in ():
-                yield addresses
+            for nothing in ():
+                yield nothing
 
     async with connect(Silent()) as client:
         with pytest.raises(bolt.ConnectError, match="no address"):

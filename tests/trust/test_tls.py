@@ -175,7 +175,7 @@ async def test_a_damaged_record_breaks_the_connection(connect, authority):
     ):
         await client.invoke("connect")
         proxy.mangle = lambda data, to_server: [data if to_server else data[:-1] + bytes([data[-1] ^ 1])]
-        with pytest.raises(bolt.ConnectionLostError, match="BAD_RECORD_MAC|RECORD_LAYER_FAILURE"):
+        with pytest.raises(bolt.ConnectionLostError, match=r"BAD_RECORD_MAC|RECORD_LAYER_FAILURE"):
             await client.invoke("x")
 
 
