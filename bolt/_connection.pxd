@@ -6,6 +6,10 @@ from bolt._codec cimport FrameView, Framing, Span
 from bolt._pending cimport Pending, Table
 from bolt._waiters cimport Bell
 
+cdef enum:
+    HIGH_WATER = 256 * 1024  # A link that holds more unsent bytes pauses its channel.
+    SMALLEST_BATCH = 8
+
 cdef class Channel
 
 
@@ -28,7 +32,6 @@ cdef class Outgoing(Pending):
 
 cdef class Receiver:
     cdef on_request(self, Channel channel, const FrameView* frame)
-    cdef after_requests(self)
 
 
 cdef class Link:
@@ -110,3 +113,8 @@ cdef class Channel:
 
 
 cdef check_sizes(bytes class_name, bytes header, bytes body, Py_ssize_t max_header, Py_ssize_t max_frame)
+
+
+cdef inline Py_ssize_t full_batch(Py_ssize_t calls_in_flight) noexcept:
+    # With the calls in two batches, both ends work at once, at the fewest system calls.
+    return max(SMALLEST_BATCH, calls_in_flight >> 1)

@@ -79,9 +79,6 @@ cdef class Receiver:
     cdef on_request(self, Channel channel, const FrameView* frame):
         raise NotImplementedError
 
-    cdef after_requests(self):
-        """No more are at hand for now."""
-
 
 cdef class Link:
     """What a channel needs from an I/O driver."""
@@ -179,8 +176,6 @@ cdef class Channel:
             self.hold(not self.consume(on_loop))
         finally:
             self.processing = False
-            if on_loop:
-                self.receiver.after_requests()
 
     cdef bint consume(self, bint on_loop) except -1:
         """Says whether more bytes are welcome."""

@@ -43,8 +43,8 @@ cdef class Driver:
     def later(self, double delay, callback):
         return self.loop.call_later(min(delay, LONGEST_TIMER), callback, context=self.context)
 
-    def soon(self, callback):
-        self.loop.call_soon(callback, context=self.context)
+    def soon(self, callback, *arguments):
+        self.loop.call_soon(callback, *arguments, context=self.context)
 
     def stop(self):
         if self.timer is not None:
@@ -65,6 +65,14 @@ cdef class Driver:
             # The loop has closed, and with it whatever the callback was for.
             self.mailbox.clear()
             self.mail_announced = False
+
+    def collect(self, set_to_work):
+        """On the loop: calls a function that sets other threads to work, then runs what they have posted."""
+        self.mail_announced = True
+        try:
+            set_to_work()
+        finally:
+            self._open_mail()
 
     def _open_mail(self):
         self.mail_announced = False

@@ -19,7 +19,9 @@ cdef class TaskWaiter:
 cdef class Bell:
     cdef PyThread_type_lock lock
     cdef bint rung
-    cdef bint sleeping
+    cdef bint sleeping  # Whoever clears it, other than the sleeper, releases the lock once.
+    cdef bint parked  # Its thread has let go of the GIL.
 
-    cdef ring(self)
-    cdef wait(self, double seconds)
+    cpdef ring(self)
+    cpdef bint wait(self, double seconds) except -1
+    cdef bint sleep(self, double seconds, bint* gil_is_free, int patience) except -1

@@ -4,9 +4,12 @@ cimport cython
 from cpython.contextvars cimport PyContext_Enter, PyContext_Exit
 from cpython.pythread cimport PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock
 
+from bolt._polling cimport PROMPT_MICROSECONDS, await_flag
+
 
 cdef extern from "Python.h" nogil:
     int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int interruptible)
+    int ACQUIRED "PY_LOCK_ACQUIRED"
 
 
 cdef class TaskWaiter:
@@ -65,22 +68,53 @@ cdef class Bell:
         if self.lock != NULL:
             PyThread_free_lock(self.lock)
 
-    cdef ring(self):
+    cpdef ring(self):
         self.rung = True
         if self.sleeping:
             self.sleeping = False
             PyThread_release_lock(self.lock)
 
-    cdef wait(self, double seconds):
-        """Also returns on a signal, which the caller must check for."""
+    def lend(self):
+        """Rings, and leaves the GIL to its thread for a moment. Says whether that is asleep again.
+
+        A thread that wakes to a taken GIL sleeps a second time, and this one would have to be woken too.
+        """
+        cdef bint returned = False
+        self.rung = True
+        if self.sleeping:
+            self.sleeping = self.parked = False
+            with nogil:
+                PyThread_release_lock(self.lock)
+                returned = await_flag(&self.parked, PROMPT_MICROSECONDS)
+        return returned
+
+    cpdef bint wait(self, double seconds) except -1:
+        """Says whether it was rung. It also returns on a signal, which the caller must check for."""
+        return self.sleep(seconds, &self.parked, 0)
+
+    cdef bint sleep(self, double seconds, bint* gil_is_free, int patience) except -1:
+        """Raises the flag while asleep. Once rung, it gives others `patience` µs to raise it again."""
+        cdef bint woken
         # A lone caller reads its own reply and never sleeps, so the lock is made on demand.
         if self.lock == NULL:
             self.lock = PyThread_allocate_lock()
             if self.lock == NULL:
                 raise MemoryError
+            PyThread_acquire_lock_timed(self.lock, 0, False)
         if not self.rung:
-            PyThread_acquire_lock_timed(self.lock, 0, False)  # It is held already, unless a ring came late.
             self.sleeping = True
             with nogil:
-                PyThread_acquire_lock_timed(self.lock, <long long>(max(seconds, 0) * 1e6) + 1, True)
-        self.sleeping = self.rung = False
+                gil_is_free[0] = True
+                woken = PyThread_acquire_lock_timed(self.lock, microseconds(seconds), True) == ACQUIRED
+                if woken and patience:
+                    await_flag(gil_is_free, patience)
+            gil_is_free[0] = False
+            if not woken and not self.sleeping:  # A ring came late.
+                with nogil:
+                    PyThread_acquire_lock_timed(self.lock, -1, False)
+        woken, self.sleeping, self.rung = self.rung, False, False
+        return woken
+
+
+cdef inline long long microseconds(double seconds) noexcept nogil:
+    return <long long>(max(seconds, 0) * 1e6) + 1

@@ -74,18 +74,22 @@ cdef class Dispatcher(Inbound):
 
     cdef enqueue(self, Request request, executor):
         if executor is not self.batch_executor or request.oneway:
-            self.after_requests()
+            self.offer_batch(False)
         if request.oneway:
-            executor.add(request)  # The connection bounds these, by slowing their sender.
-        else:
-            self.batch_executor = executor
-            self.batch.append(request)
+            return executor.add(request)  # The connection bounds these, by slowing their sender.
+        # A worker woken before the loop has read all there is could only wait for the GIL.
+        if not self.batch:
+            self.driver.soon(self.driver.collect, self._offer_last_batch)
+        self.batch_executor = executor
+        self.batch.append(request)
 
-    cdef after_requests(self):
-        # A worker woken before now could only wait for the GIL, and would have to be woken again.
+    def _offer_last_batch(self):
+        self.offer_batch(True)
+
+    cdef offer_batch(self, bint at_leisure):
         if self.batch:
             batch, self.batch = self.batch, []
-            for request, reason in self.batch_executor.offer_all(batch):
+            for request, reason in self.batch_executor.offer_all(batch, at_leisure):
                 self.refuse(request, reason)
 
     cdef refuse(self, Request request, str reason):

@@ -9,11 +9,13 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from bolt import forks
+from bolt._waiters import Bell
 from bolt.limits import require_count, require_positive
 
 T = TypeVar("T")
 
 _IDLE_SECONDS = 60.0
+_LOANS_SKIPPED = 16  # After one that was in vain, as the jobs block or take long.
 
 
 class Job:
@@ -50,20 +52,19 @@ class Executor:
         self.queue = queue
         self.max_wait = max_wait
         self._capacity = threads + queue
-        self._reset()
+        self.forget_parent()
         forks.watch(self)
 
     def forget_parent(self) -> None:
-        self._reset()
-
-    def _reset(self) -> None:
+        """Starts with no threads and no jobs, as a forked child must."""
         self._jobs: deque[Job] = deque()
         self._unfinished: deque[None] = deque()  # A counter that threads can change without a lock.
         self._lock = Lock()
         self._workers: set[Thread] = set()
-        self._sleepers: dict[Thread, Lock] = {}
+        self._sleepers: dict[Thread, Bell] = {}
         self._leaving: set[Thread] = set()
         self._waking = self._spreading = False
+        self._loans_to_skip = 0
 
     @property
     def queued(self) -> int:
@@ -75,13 +76,21 @@ class Executor:
         """The requests that have a thread."""
         return min(len(self._unfinished), self.threads)
 
-    def offer_all(self, jobs: list[Job]) -> list[tuple[Job, str]]:
-        """Queues the jobs, except for those that it returns, each with the reason."""
-        if self._jobs or len(self._unfinished) + len(jobs) > self._capacity:
+    def offer_all(self, jobs: list[Job], at_leisure: bool = False) -> list[tuple[Job, str]]:
+        """Queues the jobs, except for those that it returns, each with the reason.
+
+        A caller that is `at_leisure` has nothing to do but wait for them, and lends the GIL to an idle pool.
+        """
+        load = len(self._unfinished)
+        if self._jobs or load + len(jobs) > self._capacity:
             return [(job, reason) for job in jobs if (reason := self._offer(job))]
         self._unfinished.extend([None] * len(jobs))
         self._jobs.extend(jobs)
-        self._wake()
+        self._loans_to_skip -= 1
+        if load or not at_leisure or self._loans_to_skip >= 0:
+            self._wake()
+        elif (bell := self._summon(spreading=False)) and not bell.lend():
+            self._loans_to_skip = _LOANS_SKIPPED
         return []
 
     def _offer(self, job: Job) -> str | None:
@@ -117,7 +126,7 @@ class Executor:
             workers = self._workers - {current_thread()}
             self._leaving |= self._workers
             while self._sleepers:
-                self._sleepers.popitem()[1].release()
+                self._sleepers.popitem()[1].ring()
         deadline = monotonic() + timeout
         for worker in workers:
             worker.join(max(0, deadline - monotonic()))
@@ -127,14 +136,19 @@ class Executor:
             self._wake(spreading=True)
 
     def _wake(self, *, spreading: bool = False) -> None:
+        if bell := self._summon(spreading):
+            bell.ring()
+
+    def _summon(self, spreading: bool) -> Bell | None:
+        """Unless a worker is on its way, starts one or returns the bell of one that sleeps."""
         with self._lock:
             if self._waking:
-                return
+                return None
             self._spreading = spreading
             if self._sleepers:
                 self._waking = True
-                self._sleepers.popitem()[1].release()
-            elif len(self._workers) < self.threads:
+                return self._sleepers.popitem()[1]
+            if len(self._workers) < self.threads:
                 worker = Thread(target=self._work, name="bolt-executor", daemon=True)
                 self._waking = True
                 try:
@@ -143,13 +157,13 @@ class Executor:
                     self._waking = False
                 else:
                     self._workers.add(worker)
+        return None
 
     def _work(self) -> None:
-        bell = Lock()
-        bell.acquire()
+        worker, bell = current_thread(), Bell()
         self._waking = False
         self._drain()
-        while self._sleep(bell):
+        while self._sleep(worker, bell):
             self._drain()
 
     def _drain(self) -> None:
@@ -172,9 +186,8 @@ class Executor:
             finish()
             job.deliver()
 
-    def _sleep(self, bell: Lock) -> bool:
+    def _sleep(self, worker: Thread, bell: Bell) -> bool:
         """Waits for work, and says whether this thread is to go on."""
-        worker = current_thread()
         with self._lock:
             if self._jobs:
                 return True
@@ -183,12 +196,11 @@ class Executor:
                 self._workers.remove(worker)
                 return False
             self._sleepers[worker] = bell
-        if not bell.acquire(timeout=_IDLE_SECONDS):
+        while not bell.wait(_IDLE_SECONDS):
             with self._lock:
                 if self._sleepers.pop(worker, None):
                     self._leaving.add(worker)
                     return True
-            bell.acquire()
         self._waking = False
         return True
 

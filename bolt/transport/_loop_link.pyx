@@ -4,17 +4,13 @@ from cpython.buffer cimport PyBUF_WRITE
 from cpython.memoryview cimport PyMemoryView_FromMemory
 
 from bolt._codec cimport Span
-from bolt._connection cimport Channel, Link
+from bolt._connection cimport HIGH_WATER, Channel, Link, full_batch
 from bolt._driver cimport Driver
-from bolt.transport._polling cimport await_asleep, await_awake, is_prompt
+from bolt._polling cimport await_asleep, await_awake, is_prompt
 
 import asyncio
 
 from bolt.errors import ProtocolError
-
-cdef enum:
-    HIGH_WATER = 256 * 1024
-    SMALLEST_BATCH = 8
 
 cdef double CATCH_UP_TIME = 0.002  # On either loop, a timer this late runs after a poll.
 
@@ -89,8 +85,7 @@ cdef class TransportLink(Link):
             self.transport_write(data)
 
     cdef bint flushes_later(self, Py_ssize_t calls) except -1:
-        # With the calls in flight in two batches, both ends work at once, at the fewest system calls.
-        if calls >= max(SMALLEST_BATCH, self.driver.deadlines.count >> 1):
+        if calls >= full_batch(self.driver.deadlines.count):
             return False
         if not self.flush_deferring and self.driver.defer_flush():
             self.flush_deferring = True

@@ -12,10 +12,11 @@ from cpython.time cimport monotonic
 from libc.errno cimport EAGAIN, EINTR, errno
 
 from bolt._codec cimport FrameView, Span, parse_frame, span_of
-from bolt._connection cimport Link, Outgoing
+from bolt._connection cimport HIGH_WATER, Link, Outgoing, full_batch
 from bolt._driver cimport Driver
 from bolt._waiters cimport Bell
-from bolt.transport._polling cimport await_asleep, await_awake, is_prompt
+from bolt._polling cimport await_asleep, await_awake, is_prompt
+from bolt.transport._relay cimport Relay
 from bolt.transport._tls cimport Tls
 
 import os
@@ -34,7 +35,6 @@ cdef extern from "<sys/socket.h>" nogil:
     int MSG_NOSIGNAL
 
 cdef enum:
-    HIGH_WATER = 256 * 1024
     CIPHER_READ = 64 * 1024
 
 # If the loop watched the socket while callers are about, every reply would wake it for nothing.
@@ -56,15 +56,14 @@ cdef class SocketLink(Link):
 
     cdef readonly bint led
     cdef bint led_lately, had_company, watching, wants_reading
-    cdef dict followers, answered
-    cdef Bell waking
+    cdef Relay followers
     cdef object handed_over, quiet_timer
     cdef Py_ssize_t handed_size  # Since the loop last caught up.
 
     def __init__(self, Driver driver not None, sock, Tls tls):
         self.driver, self.sock, self.fd, self.tls = driver, sock, sock.fileno(), tls
         self.closed = driver.loop.create_future()
-        self.backlog, self.handed_over, self.followers, self.answered = deque(), deque(), {}, {}
+        self.backlog, self.handed_over, self.followers = deque(), deque(), Relay()
         self.wants_reading = True
         self.listen()
 
@@ -193,33 +192,20 @@ cdef class SocketLink(Link):
         return not self.broken and self.handed_size <= HIGH_WATER
 
     cdef follow(self, Bell bell, double seconds):
-        self.followers[bell], self.had_company = None, True
+        self.had_company = True
         try:
-            bell.wait(seconds)
+            self.followers.wait(bell, seconds)
         finally:
-            self.followers.pop(bell, None)
-            self.answered.pop(bell, None)
-            if self.waking is bell:
-                self.wake_next()
+            if self.followers.runner is None:
+                self.channel.flush()
 
     cdef wake(self, Bell bell):
-        # One at a time, each waking the next. Woken together, all but one would sleep again for the GIL.
-        if self.followers.pop(bell, False) is False:
-            return bell.ring()
-        self.answered[bell] = None
-        if self.waking is None:
-            self.wake_next()
-
-    cdef wake_next(self):
-        for bell in self.answered:
-            self.waking = <Bell>bell
-            return self.waking.ring()
-        self.waking = None
-        self.channel.flush()
+        self.followers.answer(bell)
 
     cdef bint flushes_later(self, Py_ssize_t calls) except -1:
-        # Threads that are being woken are about to call again. The last to wake sends for all before it.
-        return self.waking is not None
+        # Threads that are being woken are about to call again. The last to wake sends for those before it.
+        cdef Py_ssize_t callers = self.channel.table.count + len(self.followers.answered)
+        return self.followers.runner is not None and calls < full_batch(callers)
 
     cdef lead(self, Outgoing call, double until):
         cdef bint ready, alone = self.channel.table.count == 1 and not self.had_company
@@ -233,19 +219,23 @@ cdef class SocketLink(Link):
                 if ready:
                     self.read(False)
                     ready = False
-                elif monotonic() >= until or not (ready := await_asleep(self.fd, until - monotonic())):
+                elif monotonic() >= until or not (ready := self.await_reply(until - monotonic())):
                     break
         finally:
             self.led = False
             if self.broken:
                 self.driver.post(self._release)
 
+    cdef bint await_reply(self, double seconds) noexcept:
+        self.followers.gil_is_free = True
+        cdef bint ready = await_asleep(self.fd, seconds)
+        self.followers.gil_is_free = False
+        return ready
+
     cdef hand_over(self):
-        if self.led or self.waking is not None or not self.callers_may_read():
+        if self.led or self.followers.runner is not None or not self.callers_may_read():
             return
-        for bell in self.followers:
-            return (<Bell>bell).ring()
-        if self.channel.table.count:
+        if not self.followers.rouse_one() and self.channel.table.count:
             self.listen()
 
     cdef hand_to_loop(self, bytes frame):
@@ -260,7 +250,6 @@ cdef class SocketLink(Link):
             data = self.handed_over.popleft()
             parse_frame(span_of(data), len(data), &frame)
             self.channel.deliver(&frame)
-        self.channel.receiver.after_requests()
         cdef bint held_callers_up = self.handed_size > HIGH_WATER
         self.handed_size = 0
         if held_callers_up:

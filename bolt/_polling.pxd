@@ -1,4 +1,4 @@
-"""Waiting for a socket to become readable."""
+"""Short waits, for a socket or for another thread."""
 
 from cpython.time cimport monotonic
 from libc.math cimport ceil
@@ -40,3 +40,11 @@ cdef inline bint await_asleep(int fd, double seconds) noexcept:
     with nogil:
         poll(&watched, 1, <int>ceil(seconds * 1000) if seconds > 0 else 0)
     return watched.revents != 0
+
+
+cdef inline bint await_flag(const volatile bint* flag, int microseconds) noexcept nogil:
+    """Waits awake for another thread to raise it."""
+    cdef double until = monotonic() + microseconds / 1e6
+    while not flag[0] and monotonic() < until:
+        sched_yield()
+    return flag[0]
