@@ -9,7 +9,7 @@ from bolt.java._mismatch import Mismatch, root_of
 from bolt.java._shapes import shape_of
 from bolt.serializers._codecs import FunctionCodec
 from bolt.serializers._json_forms import compile_shape
-from bolt.serializers._json_scalars import parse
+from bolt.serializers._json_parse import parse
 
 
 def json_codec(annotation: Any, max_depth: int) -> Codec:

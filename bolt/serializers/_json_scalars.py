@@ -1,13 +1,13 @@
 """Scalars in JSON. Whatever would not arrive equal is refused."""
 
 import base64
-import json
 import math
 import numbers
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from types import NoneType
 from typing import Any
 
@@ -27,46 +27,13 @@ from bolt.java._scalars import (
     narrowed_float,
 )
 from bolt.java._shapes import Shape
+from bolt.serializers._json_parse import Exact
 
 Convert = Callable[[Any], Any]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _DURATION = re.compile(r"PT(?:(-?[0-9]{1,20})H)?(?:(-?[0-9]{1,20})M)?(?:(-?[0-9]{1,20}(?:\.[0-9]{1,9})?)S)?")
-
-
-class _Exact(float):
-    """A JSON number that keeps its digits, in case a Decimal is wanted."""
-
-    __slots__ = ("text",)
-    text: str
-
-
-def parse(data: bytes, *, exact: bool = False) -> Any:
-    try:
-        # orjson reads an integer past 64 bits as a float, and a float has no room for a Decimal's digits.
-        if not exact and b"0" * 19 not in data.translate(_DIGITS_AS_ZEROS):
-            return orjson.loads(data)
-        return (_EXACT_DECODER if exact else _DECODER).decode(data.decode())
-    except ValueError as error:
-        raise Mismatch(f"the body is not valid JSON: {error}") from None
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text[:30]} is not a finite number")
-    return number
-
-
-def _exact(text: str) -> float:
-    number = _Exact(text)
-    number.text = text
-    return number
-
-
-_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
-_EXACT_DECODER = json.JSONDecoder(parse_float=_exact, parse_constant=_finite)
 
 
 def dump_float(value: float) -> float:
@@ -84,11 +51,10 @@ def scalar_converters(shape: Shape) -> tuple[Convert, Convert]:
     cls, expected = shape.cls, str(shape)
     check, text = instance_check(expected, cls), instance_check(expected, str)
     if cls in INTEGER_BITS:
-        return (lambda value: checked_integer(shape, value),) * 2
+        return (partial(checked_integer, shape),) * 2
     if cls is java.BigInteger:
-        return lambda value: dump_integer(checked_integer(shape, value)), lambda value: checked_integer(
-            shape, value
-        )
+        integer = partial(checked_integer, shape)
+        return lambda value: dump_integer(integer(value)), integer
     if cls is float:
         return (lambda value: dump_float(exact_float(expected, value)),) * 2
     if cls is java.Float:
@@ -106,7 +72,7 @@ def scalar_converters(shape: Shape) -> tuple[Convert, Convert]:
     if cls is Decimal:
         return lambda value: orjson.Fragment(_decimal_text(value)), _load_decimal
     if issubclass(cls, datetime):
-        return lambda value: _dump_moment(shape, value), lambda value: _load_moment(shape, value)
+        return partial(_dump_moment, shape), partial(_load_moment, shape)
     if cls in (date, time):
         return lambda value: _dump_part(check(value)), lambda value: cls.fromisoformat(text(value))
     if cls is timedelta:
@@ -125,7 +91,7 @@ def _decimal_text(value: Any) -> str:
 
 
 def _load_decimal(value: Any) -> Decimal:
-    if isinstance(value, _Exact):
+    if isinstance(value, Exact):
         return checked_decimal(value.text)
     return checked_decimal(value if isinstance(value, str) else _decimal_text(value))
 
@@ -144,7 +110,7 @@ def _dump_moment(shape: Shape, value: Any) -> int | str:
 
 
 def _load_moment(shape: Shape, value: Any) -> datetime:
-    if type(value) is int and shape.cls in (*IN_MILLISECONDS, datetime):
+    if type(value) is int and (shape.cls in IN_MILLISECONDS or shape.cls is datetime):
         return _EPOCH + value * _MILLISECOND
     if not isinstance(value, str):
         raise unexpected(str(shape), value)

@@ -1,19 +1,53 @@
-from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any
 
-_Walk: TypeAlias = Callable[[Any, int], Any]
-_Fields: TypeAlias = dict[str, tuple[str, Converter]]
+from bolt.java._records import Member, Record
+
+CLASS_KEY: str
 
 class Converter:
-    dump: _Walk
-    load: _Walk
-    def __init__(self, dump: _Walk, load: _Walk) -> None: ...
+    def dump(self, value: Any, depth: int) -> Any: ...
+    def load(self, value: Any, depth: int) -> Any: ...
 
-class Scalar:
-    def __init__(self, convert: Callable[[Any], Any], cls: type) -> None: ...
-    def __call__(self, value: Any, depth: int) -> Any: ...
+class Custom(Converter):
+    def __init__(self, dump: Callable[[Any, int], Any], load: Callable[[Any, int], Any]) -> None: ...
 
-def below(depth: int) -> int: ...
-def walk_items(walks: Iterable[_Walk], items: Iterable[Any], depth: int) -> list[Any]: ...
-def dump_fields(fields: _Fields, value: Any, depth: int) -> dict[str, Any]: ...
-def load_fields(fields: _Fields, value: dict[str, Any], depth: int) -> dict[str, Any]: ...
+class Scalar(Converter):
+    def __init__(self, cls: type, dump: Callable[[Any], Any], load: Callable[[Any], Any]) -> None: ...
+
+class Nullable(Converter):
+    def __init__(self, item: Converter) -> None: ...
+
+class Untyped(Converter):
+    def __init__(self, key: Converter, other: Converter) -> None: ...
+
+class Items(Converter):
+    def __init__(
+        self,
+        expected: str,
+        accepts: type | tuple[type, ...],
+        converters: tuple[Converter, ...],
+        *,
+        finish: Callable[[list[Any]], Any] | None = None,
+        by_position: bool = False,
+    ) -> None: ...
+
+class Entries(Converter):
+    def __init__(
+        self,
+        expected: str,
+        accepts: type,
+        key: Converter,
+        item: Converter,
+        *,
+        keeps_strings: bool,
+        finish: Callable[[dict[Any, Any]], Any] | None = None,
+    ) -> None: ...
+
+class Fields(Converter):
+    def __init__(self, cls: type, record: Record, other: Converter) -> None: ...
+    def add(self, member: Member, converter: Converter) -> None: ...
+    def dump_declared(self, value: Any, depth: int) -> dict[str, Any]: ...
+    def load_declared(self, value: dict[str, Any], depth: int) -> Any: ...
+
+def as_set(items: list[Any]) -> set[Any]: ...

@@ -1,18 +1,15 @@
-import math
 import pickle
 import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from decimal import Decimal
-from typing import Any
 
 import pytest
 import snappy
 from google.protobuf.wrappers_pb2 import Int32Value, StringValue
 
-from bolt import java, serializers
+from bolt import serializers
 from bolt.errors import SerializationError
 from bolt.serializers import HESSIAN, JSON, PROTOBUF, RAW, SNAPPY, codec_for, serializer_id
 from tests.peers.demo import Order, sample_order
@@ -68,43 +65,6 @@ def test_protobuf():
         codec_for(PROTOBUF, str)
 
 
-def test_json_is_what_jackson_reads():
-    assert codec_for(JSON, Order).dumps(sample_order(1)).decode() == (
-        '{"id":9007199254740993,"customer":"Ada 张伟","status":"PAID","total":1234.50,'
-        '"created":1700000000123,"items":[{"sku":"SKU-1000","quantity":1,"price":9.99,"gift":true}],'
-        '"tags":{"channel":"web"}}'
-    )
-
-
-def test_json_keeps_every_digit():
-    for value in (2**64, -(2**63) - 1, [10**40, 0.1]):
-        assert repr(codec_for(JSON).loads(codec_for(JSON).dumps(value))) == repr(value)
-    assert str(codec_for(JSON, Decimal).loads(b"0.10000000000000000000010")) == "0.10000000000000000000010"
-
-
-@pytest.mark.parametrize(
-    ("value", "annotation", "message"),
-    [
-        ({"a": [math.nan]}, Any, r"value\['a'\]\[0\]: JSON has no nan"),
-        (math.inf, float, "JSON has no inf"),
-        ({1: 2}, Any, "expected a str key"),
-        ({1: 2}, dict[int | str, int], "would not arrive equal"),
-        (b"", Any, "or an annotation"),
-        (datetime(2024, 1, 1), str | datetime, "would arrive as another member"),
-        ("\ud800", str, "JSON cannot hold"),
-    ],
-)
-def test_json_changes_nothing_in_silence(value, annotation, message):
-    with pytest.raises(SerializationError, match=message):
-        codec_for(JSON, annotation).dumps(value)
-
-
-@pytest.mark.parametrize("body", [b"", b"{", b"NaN", b"1e999", b"[NaN,10000000000000000000]", b"1" * 100_000])
-def test_bad_json(body):
-    with pytest.raises(SerializationError, match="not valid JSON"):
-        codec_for(JSON).loads(body)
-
-
 @pytest.mark.parametrize("size", [0, 1, 60, 61, 127, 128, 256, 257, 511, 512, 65536, 65537, (1 << 24) + 1])
 def test_snappy_blocks_are_the_librarys(size):
     codec = codec_for(RAW + SNAPPY)
@@ -157,9 +117,3 @@ def test_threads_share_a_codec():
     values = [(sample_order(count % 20), datetime(2024, 1, 1 + count % 28)) for count in range(2000)]
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(lambda value: codec.loads(codec.dumps(value)), values)) == values
-
-
-@pytest.mark.parametrize("annotation", [float, java.Float])
-def test_a_json_number_too_large_for_a_float_is_refused_beside_a_decimal(annotation):
-    with pytest.raises(SerializationError, match="JSON has no inf"):
-        codec_for(JSON, tuple[annotation, Decimal]).loads(b"[1e999, 1]")

@@ -1,0 +1,6 @@
+from typing import Any
+
+class Exact(float):
+    text: str
+
+def parse(data: bytes, *, exact: bool = False) -> Any: ...
