@@ -5,16 +5,21 @@ from typing import Any
 import orjson
 
 from bolt._body import Codec
+from bolt.java._declarations import new_cache
 from bolt.java._mismatch import Mismatch, root_of
 from bolt.java._shapes import shape_of
 from bolt.serializers._codecs import FunctionCodec
 from bolt.serializers._json_forms import compile_shape
 from bolt.serializers._json_parse import parse
+from bolt.serializers._json_walks import Converter
+
+# Found anew after each declaration, which may add a subclass that has a Decimal.
+_needs_digits: dict[Converter, bool] = new_cache()
 
 
 def json_codec(annotation: Any, max_depth: int) -> Codec:
     shape = shape_of(annotation)
-    converter, has_decimals = compile_shape(shape)
+    converter, _ = compile_shape(shape)
 
     def dumps(value: Any) -> bytes:
         try:
@@ -23,6 +28,8 @@ def json_codec(annotation: Any, max_depth: int) -> Codec:
             raise Mismatch(f"JSON cannot hold the value: {error}") from None
 
     def loads(data: bytes) -> Any:
-        return converter.load(parse(data, exact=has_decimals), max_depth)
+        if (exact := _needs_digits.get(converter)) is None:
+            exact = _needs_digits[converter] = compile_shape(shape)[1]
+        return converter.load(parse(data, exact=exact), max_depth)
 
     return FunctionCodec(dumps, loads, root_of(shape.cls))

@@ -133,3 +133,19 @@ def test_a_cycle_is_refused_under_any_max_depth():
     cycle.append(cycle)
     with pytest.raises(SerializationError, match="RecursionError"):
         codec_for(JSON, max_depth=10**9).dumps(cycle)
+
+
+def test_a_subclass_that_is_declared_later_keeps_its_decimals():
+    @dataclass
+    class Payment:
+        payer: str
+
+    codec = codec_for(JSON, list[Payment])
+    assert codec.loads(b'[{"payer": "Ada"}]') == [Payment("Ada")]
+
+    @java.named("late.Card")
+    @dataclass
+    class Card(Payment):
+        fee: Decimal
+
+    assert str(codec.loads(codec.dumps([Card("Ada", Decimal("0.10"))]))[0].fee) == "0.10"
