@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from bolt import java
+from bolt.errors import SerializationError
 from bolt.server.server import Server
 from bolt.sofarpc import wire
 from bolt.sofarpc.declarations import Method, service
@@ -41,7 +42,14 @@ def _describe(method: Method) -> dict[str, Any]:
         "name": method.name,
         "parameters": list(method.parameters),
         "signature": list(method.signature),
-        "returns": java.signature_for(method.result),
+        "returns": _result_class(method),
         "idempotent": method.options.idempotent,
         "oneway": method.options.oneway,
     }
+
+
+def _result_class(method: Method) -> str:
+    try:
+        return java.signature_for(method.result)
+    except SerializationError:  # A user's own serializer may carry it all the same.
+        return java.signature_for(Any)

@@ -7,10 +7,12 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import PurePath
 
 import pytest
 import trustme
 
+import bolt
 from bolt import testing
 from tests.cli.app import new_server
 from tests.support import free_address, server_with
@@ -120,6 +122,16 @@ def test_list(cli, server):
     } <= set(lines)
     services = cli("list", server.address, "--json").json[server.address]["services"]
     assert services["demo.Shop:1.0"][1]["signature"] == ["long", "long"]
+
+
+def test_list_shows_a_result_that_has_no_java_type(cli, server):
+    @bolt.service("own.Files")
+    class Files:
+        def home(self) -> PurePath:  # For a serializer of the user's own.
+            return PurePath("/")
+
+    server.add(Files())
+    assert "Object home()" in cli("list", server.address).out
 
 
 def test_stats(cli, server):
