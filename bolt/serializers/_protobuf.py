@@ -1,5 +1,6 @@
 """Protocol Buffers: the body is one message."""
 
+from collections.abc import Callable
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
@@ -12,11 +13,15 @@ from bolt.serializers._codecs import FunctionCodec
 
 
 def protobuf_codec(annotation: Any) -> Codec:
+    return FunctionCodec(*protobuf_functions(annotation))
+
+
+def protobuf_functions(annotation: Any) -> tuple[Callable[[Any], bytes], Callable[[bytes], Any]]:
     """The bytes do not name their message class, so without an annotation they decode to themselves."""
     if annotation in (None, NoneType):
-        return FunctionCodec(_no_message, lambda _: None)
+        return _no_message, lambda _: None
     if annotation in (Any, object, bytes, Message):
-        return FunctionCodec(_any_message, bytes)
+        return _any_message, bytes
     if get_origin(annotation) in (Union, UnionType) and NoneType in get_args(annotation):
         raise SerializationError(f"protobuf cannot tell None from an empty message in {annotation}")
     if not (isinstance(annotation, type) and issubclass(annotation, Message)):
@@ -27,7 +32,7 @@ def protobuf_codec(annotation: Any) -> Codec:
             raise unexpected(annotation.__name__, value)
         return _any_message(value)
 
-    return FunctionCodec(dumps, annotation.FromString)
+    return dumps, annotation.FromString
 
 
 def _no_message(value: Any) -> bytes:
