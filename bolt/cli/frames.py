@@ -130,7 +130,7 @@ def _explain_body(frame: Frame, headers: dict[str, str], dialects: tuple[int, ..
         return _explain_hessian(frame, dialects)
     if headers.get(wire.FAILED) == "true":
         return {"body": bodies.read_bare_failure(frame.body, format).text}
-    if frame.serializer & ~serializers.SNAPPY == serializers.JSON:
+    if format.plain_serializer == serializers.JSON:
         return {"body": to_json(format.codec(Any).loads(frame.body))}
     raw = format.using(serializers.RAW | frame.serializer & serializers.SNAPPY)
     return {"unread": raw.codec(bytes).loads(frame.body).hex()}

@@ -160,9 +160,8 @@ def _untagged(document: dict[str, Any], declared: Shape) -> tuple[Any, Shape]:
     if declared.form in (Form.RECORD, Form.ENUM) and not issubclass(named.cls, declared.cls):
         raise Mismatch(f"expected {naming_of(declared.cls).class_name} or a declared subclass, got {name}")
     is_subclass = declared.form is Form.RECORD and named.cls is not declared.cls
-    return content.get(
-        VALUE, content.get(ENTRIES, content)
-    ), named if declared.form in _OPEN or is_subclass else declared
+    shape = named if declared.form in _OPEN or is_subclass else declared
+    return content.get(VALUE, content.get(ENTRIES, content)), shape
 
 
 def _float(number: Any) -> float:

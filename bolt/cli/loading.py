@@ -5,6 +5,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 
@@ -22,6 +23,15 @@ def load_module(name: str) -> ModuleType:
     if file and Path(getattr(module, "__file__", None) or "").resolve() != file:
         raise ValueError(f"cannot import {file}: another module is called {name}, so rename it")
     return module
+
+
+def load_attribute(name: str) -> object:
+    module_name, _, path = name.rpartition(":")
+    if not (module_name and path):
+        raise ValueError(f"write MODULE:ATTRIBUTE, as in shop:server, not {name!r}")
+    module = load_module(module_name)
+    with users_code(f"cannot load {name}"):
+        return attrgetter(path)(module)
 
 
 @contextmanager

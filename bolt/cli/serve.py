@@ -3,7 +3,6 @@
 import logging
 import ssl
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,7 @@ from typer import Argument, Option
 
 from bolt.address import parse_address
 from bolt.cli.flags import pem_file, tls_context, with_groups
-from bolt.cli.loading import load_module, users_code
+from bolt.cli.loading import load_attribute, users_code
 from bolt.introspection import Introspection
 from bolt.server.server import Server
 from bolt.sofarpc.declarations import key_of
@@ -64,7 +63,7 @@ def serve(
     bolt serve shop:Orders --bind 127.0.0.1:12200 --workers 4
     bolt serve shop.py:server
     """
-    server = _server_for(_attribute(app), app, flags)
+    server = _server_for(load_attribute(app), app, flags)
     if bind is not None:
         server._address = parse_address(bind, listening=True)
         if server._listener is not None:  # Asking a server on port 0 for its address has bound it.
@@ -74,16 +73,6 @@ def serve(
     # This does nothing if the module has set logging up.
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     server.run(workers=workers)
-
-
-def _attribute(app: str) -> object:
-    module, _, path = app.rpartition(":")
-    if not (module and path):
-        raise ValueError(f"write MODULE:ATTRIBUTE, as in shop:server, not {app!r}")
-    try:
-        return reduce(getattr, path.split("."), load_module(module))
-    except AttributeError as error:
-        raise ValueError(str(error)) from None
 
 
 def _server_for(served: object, name: str, flags: ServerFlags) -> Server:

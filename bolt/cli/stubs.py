@@ -1,12 +1,11 @@
 """`bolt stubs`: typed interfaces from a jar, or from a Python service."""
 
-from operator import attrgetter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bolt.cli.loading import load_module, users_code
+from bolt.cli.loading import load_attribute
 from bolt.cli.terminal import report
 
 
@@ -36,7 +35,8 @@ def stubs(
     if jars:
         module = from_jars(jars, [each for each in sources if not _is_jar(each)])
     elif len(sources) == 1 and ":" in sources[0]:
-        module = from_service(_service_class(sources[0]))
+        service = load_attribute(sources[0])
+        module = from_service(service if isinstance(service, type) else type(service))
     else:
         raise ValueError(f"expected a .jar file or one MODULE:CLASS, not {' '.join(sources)}")
     if output:
@@ -49,14 +49,6 @@ def stubs(
 
 def _is_jar(argument: str) -> bool:
     return Path(argument).suffix in (".jar", ".JAR", ".war", ".zip")
-
-
-def _service_class(name: str) -> type:
-    module_name, _, attribute = name.rpartition(":")
-    module = load_module(module_name)
-    with users_code(f"cannot load {name}"):
-        found = attrgetter(attribute)(module)
-    return found if isinstance(found, type) else type(found)
 
 
 def _write(path: Path, source: str) -> None:

@@ -51,9 +51,8 @@ class Annotations:
 
     def _container(self, java: JavaType, is_parameter: bool, within: tuple[str, ...]) -> str:
         container, items = self._api.as_container(java)
-        if (
-            java.name in self._api.classpath
-        ):  # It may hold itself, as in `class Tree extends ArrayList<Tree>`.
+        # It may hold itself, as in `class Tree extends ArrayList<Tree>`.
+        if java.name in self._api.classpath:
             within = (*within, java.name)
         if container == "set":
             inner = self._key(items[0], within)
