@@ -27,7 +27,7 @@ _PLAIN = {
 _SET_ENDINGS = ("Set", "SetView", "Set12", "SetN", "SetFromMap")
 
 
-def new_list(type_name: str) -> tuple[Any, type]:
+def typed_list(type_name: str) -> tuple[Any, type]:
     """The container to fill for a typed list that has no annotation, and the class that it ends up as."""
     if type_name == TUPLE_TYPE:
         return [], tuple
@@ -38,7 +38,7 @@ def new_list(type_name: str) -> tuple[Any, type]:
     return ([], list) if _is_plain(type_name) else (TypedList((), type_name), TypedList)
 
 
-def new_map(type_name: str) -> dict[Any, Any]:
+def typed_map(type_name: str) -> dict[Any, Any]:
     return {} if _is_plain(type_name) else TypedMap((), type_name)
 
 

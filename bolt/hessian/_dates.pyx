@@ -19,7 +19,7 @@ from cpython.datetime cimport (
 from cpython.object cimport PyTypeObject
 from libc.stdint cimport int64_t
 
-from datetime import UTC, datetime
+from datetime import UTC as _UTC, datetime
 
 from bolt.java._mismatch import Mismatch
 
@@ -31,6 +31,7 @@ cdef enum:
     DAYS_IN_400_YEARS = 146097
     DAY = 86400000
 
+cdef object UTC = _UTC
 cdef int64_t EARLIEST = -62135596800000
 cdef int64_t LATEST = 253402300799999
 

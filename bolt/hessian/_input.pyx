@@ -1,25 +1,37 @@
 """Hessian's wire forms in both dialects, read through a bounds-checked cursor.
 
-Each `take_` method expects the cursor at a tag of its family, as peek() reports it.
+Each `take_` expects the cursor at a tag of its family, as peek() reports it. The shortest are in the .pxd,
+so that they are compiled into their callers.
 """
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
-from cpython.unicode cimport PyUnicode_FromKindAndData
+from cpython.object cimport PyObject
+from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.math cimport isinf
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
-from bolt.hessian._plan cimport Definition, Plan
-from bolt.hessian._text cimport PyUnicode_DATA, PyUnicode_New, ascii_string, is_ascii, take_characters
+from bolt.hessian._plan cimport Definition, Plan, bytes_of
+from bolt.hessian._text cimport (
+    PyUnicode_DATA,
+    PyUnicode_New,
+    Text,
+    ascii_string,
+    is_ascii,
+    string_of,
+    take_characters,
+)
 
 from bolt.java._mismatch import Mismatch, in_item
 
 
 cdef enum:
     RECENT_DEFINITIONS = 16
-    LARGEST_RECENT_DEFINITION = 4096
+    # The largest definition that is remembered, which a peer chooses, follows the class that is wanted.
+    RECENT_BYTES = 4096
+    RECENT_BYTES_A_FIELD = 64
 
 
 cdef bytes family_table(dict tags):
@@ -70,70 +82,12 @@ cdef int truncated() except -1:
     raise Mismatch("the data ends before the value does")
 
 
-cdef inline int need(Input self, Py_ssize_t size) except -1:
-    return truncated() if self.end - self.position < size else 0
+cdef int no_count(Input stream) except -1:
+    raise Mismatch(f"expected a count or an index near offset {stream.position - stream.start}")
 
 
-cdef inline int next_tag(Input self) except -1:
-    need(self, 1)
-    return self.position[0]
-
-
-cdef inline uint64_t take_bits(Input self, int size) except? 0xffffffffffffffff:
-    """Takes a tag and the big-endian number after it."""
-    need(self, 1 + size)
-    cdef const uint8_t* data = self.position + 1
-    self.position = data + size
-    if size == 8:
-        return <uint64_t>four_bytes(data) << 32 | four_bytes(data + 4)
-    if size == 4:
-        return four_bytes(data)
-    return data[0] << 8 | data[1] if size == 2 else data[0] if size == 1 else 0
-
-
-cdef inline uint32_t four_bytes(const uint8_t* data) noexcept:
-    return <uint32_t>data[0] << 24 | data[1] << 16 | data[2] << 8 | data[3]
-
-
-cdef inline int64_t integer(Input self) except? -1:
-    cdef int tag = self.position[0]
-    if tag >= 0xf0:
-        return (tag - 0xf8) * 0x100 + <int>take_bits(self, 1)
-    if tag >= 0xd8:
-        self.position += 1
-        return tag - 0xe0
-    if tag >= 0xd0:
-        return (tag - 0xd4) * 0x10000 + <int>take_bits(self, 2)
-    if tag >= 0xc0:
-        return (tag - 0xc8) * 0x100 + <int>take_bits(self, 1)
-    if tag >= 0x80:
-        self.position += 1
-        return tag - 0x90
-    if tag < 0x40:
-        return (tag - 0x3c) * 0x10000 + <int>take_bits(self, 2)
-    return <int64_t>take_bits(self, 8) if tag == b"L" else <int32_t>take_bits(self, 4)
-
-
-cdef inline double real(Input self) except? -1:
-    cdef int form = self.position[0] - (0x67 if self.dialect == 3 else 0x5b)
-    cdef uint64_t bits
-    cdef uint32_t narrow_bits
-    cdef double value
-    cdef float narrow
-    if form < 0:
-        bits = take_bits(self, 8)
-        memcpy(&value, &bits, 8)
-        return value
-    if form < 2:
-        self.position += 1
-        return form
-    if form < 4:
-        return <int8_t>take_bits(self, 1) if form == 2 else <int16_t>take_bits(self, 2)
-    narrow_bits = take_bits(self, 4)
-    if self.dialect == 4:
-        return 0.001 * <int32_t>narrow_bits
-    memcpy(&narrow, &narrow_bits, 4)
-    return narrow
+cdef int undefined_class(Py_ssize_t number) except -1:
+    raise Mismatch(f"the class {number} is not defined")
 
 
 @cython.no_gc
@@ -158,29 +112,10 @@ cdef class Input:
             )
         return family
 
-    cdef bint take_end(self) except -1:
-        """Takes the end of a list or map, if that is next."""
-        if next_tag(self) != (0x7a if self.dialect == 3 else 0x5a):
-            return False
-        self.position += 1
-        return True
-
-    cdef int64_t take_integer(self) except? -1:
-        return integer(self)
-
-    cdef double take_double(self) except? -1:
-        return real(self)
-
     cdef int64_t take_date(self) except? -1:
         if self.position[0] == 0x4b:
             return <int64_t><int32_t>take_bits(self, 4) * 60000
         return <int64_t>take_bits(self, 8)
-
-    cdef Py_ssize_t _take_count(self) except -1:
-        cdef int64_t count = integer(self) if self.families[next_tag(self)] == INT_TAG else -1
-        if count < 0:
-            raise Mismatch(f"expected a count or an index near offset {self.position - self.start}")
-        return count
 
     cdef Py_ssize_t _take_chunk_head(self, Family family, bint* is_last) except -1:
         """Returns the length of a chunk of string or binary, at least that many bytes of which follow."""
@@ -197,12 +132,9 @@ cdef class Input:
         need(self, length)
         return length
 
-    cdef str take_string(self):
+    cdef str _take_chunks(self):
         cdef bint is_last
         cdef Py_ssize_t units = self._take_chunk_head(STRING_TAG, &is_last)
-        if is_last and is_ascii(self.position, units):
-            self.position += units
-            return ascii_string(self.position - units, units)
         return self._take_text(units, is_last)
 
     cdef str _take_text(self, Py_ssize_t units, bint is_last):
@@ -213,6 +145,8 @@ cdef class Input:
         while is_ascii(self.position, size):
             self.position += size
             length += size
+            if is_last:
+                return ascii_string(first, size)
             if done:
                 self.position = first
                 text = PyUnicode_New(length, 127)
@@ -246,17 +180,17 @@ cdef class Input:
         for index in range(count):
             family = self.families[next_tag(self)]
             if family == DOUBLE_TAG and code == b"d":
-                (<double*>out)[index] = real(self)
+                (<double*>out)[index] = take_double(self)
                 continue
             if family == INT_TAG and code == b"i":
-                (<int32_t*>out)[index] = <int32_t>integer(self)
+                (<int32_t*>out)[index] = <int32_t>take_integer(self)
                 continue
             if family == DOUBLE_TAG and code == b"f":
-                value = real(self)
+                value = take_double(self)
                 (<float*>out)[index] = <float>value
                 fits = isinf(value) or not isinf((<float*>out)[index])
             elif (family == INT_TAG or family == LONG_TAG) and code != b"?":
-                fits = store_integer(out, index, code, integer(self))
+                fits = store_integer(out, index, code, take_integer(self))
             else:
                 fits = family == BOOLEAN_TAG and code == b"?"
                 if fits:
@@ -270,7 +204,7 @@ cdef class Input:
         cdef int tag = self.position[0]
         if tag == 0x51:
             self.position += 1
-            return self._take_count()
+            return take_count(self)
         return take_bits(self, 1 if tag == 0x4a else 2 if tag == 0x4b else 4) & 0x7fffffff
 
     cdef str take_list_head(self, ListHead* head):
@@ -284,11 +218,11 @@ cdef class Input:
             if tag <= 0x56 or 0x70 <= tag < 0x78:
                 type_name = self._take_type()
             if not head.has_end:
-                head.length = tag & 7 if tag >= 0x70 else self._take_count()
+                head.length = tag & 7 if tag >= 0x70 else take_count(self)
         elif tag == b"v":
             head.has_end = False
             type_name = self._known_type()
-            head.length = self._take_count()
+            head.length = take_count(self)
         else:
             head.has_end = True
             type_name = self._take_type()
@@ -298,7 +232,7 @@ cdef class Input:
         return type_name
 
     cdef int close_list(self, ListHead head) except -1:
-        if head.has_end and head.length >= 0 and not self.take_end():
+        if head.has_end and head.length >= 0 and not take_end(self):
             raise Mismatch(f"a list has more than the {head.length} items that it declares")
         return 0
 
@@ -313,7 +247,7 @@ cdef class Input:
         if self.dialect == 4:
             if self.families[tag] != STRING_TAG:
                 return self._known_type()
-            type_name = self.take_string()
+            type_name = take_string(self)
         elif tag == b"t":
             type_name = self._take_text(take_bits(self, 2), True)
         elif tag == 0x75:
@@ -328,18 +262,10 @@ cdef class Input:
         return type_name
 
     cdef str _known_type(self):
-        cdef Py_ssize_t number = self._take_count()
+        cdef Py_ssize_t number = take_count(self)
         if self.types is None or number >= len(self.types):
             raise Mismatch(f"the type {number} is not defined")
         return self.types[number]
-
-    cdef Definition take_object_head(self):
-        cdef int tag = self.position[0]
-        self.position += 1
-        cdef Py_ssize_t number = tag - 0x60 if self.dialect == 4 and tag >= 0x60 else self._take_count()
-        if self.definitions is None or number >= len(self.definitions):
-            raise Mismatch(f"the class {number} is not defined")
-        return <Definition>self.definitions[number]
 
     cdef bint _is_new(self, const uint8_t* entry) except -1:
         """Whether the table entry that ends here is read for the first time; if so, it may be added."""
@@ -354,23 +280,11 @@ cdef class Input:
 
     cdef int _take_definition(self, Plan plan) except -1:
         cdef const uint8_t* entry = self.position
-        cdef Definition definition
-        cdef bytes known
-        # A peer sends the same bytes every time, so one comparison replaces parsing and matching the fields.
-        for recent in plan.recent:
-            definition = <Definition>recent
-            known = definition.draft_bytes if self.dialect == 3 else definition.final_bytes
-            if known is not None and len(known) <= self.end - entry:
-                if memcmp(entry, PyBytes_AS_STRING(known), len(known)) == 0:
-                    self.position += len(known)
-                    break
-        else:
+        cdef Definition definition = self._take_recent(plan.recent)
+        if definition is None:
             definition = self._parse_definition()
-            if self.position - entry <= LARGEST_RECENT_DEFINITION:
-                if self.dialect == 3:
-                    definition.draft_bytes = entry[:self.position - entry]
-                else:
-                    definition.final_bytes = entry[:self.position - entry]
+            if self.position - entry <= RECENT_BYTES + RECENT_BYTES_A_FIELD * len(plan.fields):
+                definition.keep_bytes(entry[:self.position - entry], self.dialect)
                 plan.recent = (definition,) + plan.recent[:RECENT_DEFINITIONS - 1]
         if self._is_new(entry):
             if self.definitions is None:
@@ -378,13 +292,29 @@ cdef class Input:
             self.definitions.append(definition)
         return 0
 
+    cdef Definition _take_recent(self, tuple recent):
+        """A peer sends the same bytes every time, so one comparison replaces parsing and binding."""
+        cdef PyObject* definition
+        cdef PyObject* known
+        cdef Py_ssize_t index, size
+        for index in range(len(recent)):
+            definition = PyTuple_GET_ITEM(recent, index)
+            known = bytes_of(<Definition>definition, self.dialect)
+            if known != NULL:
+                size = PyBytes_GET_SIZE(<bytes>known)
+                if size <= self.end - self.position:
+                    if memcmp(self.position, PyBytes_AS_STRING(<bytes>known), size) == 0:
+                        self.position += size
+                        return <Definition>definition
+        return None
+
     cdef Definition _parse_definition(self):
         cdef dict names = {}
         cdef Py_ssize_t index
         self.position += 1
-        class_name = self._take_text(self._take_count(), True) if self.dialect == 3 else self.take_string()
-        for index in range(self._take_count()):
-            name = self.take_string()
+        class_name = self._take_text(take_count(self), True) if self.dialect == 3 else take_string(self)
+        for index in range(take_count(self)):
+            name = take_string(self)
             # Java writes a field that a subclass hides under the same name, after the one that hides it.
             while name in names:
                 name = f"{name}#{index}"
@@ -424,24 +354,25 @@ cdef int join_chunks(Input self, Family family, uint8_t* out, Py_ssize_t size, b
 
 
 cdef str decode_chunks(Input self, Py_ssize_t units, bint is_last):
-    cdef Py_UCS4 short_text[256]
-    cdef Py_UCS4* text = NULL
-    cdef Py_UCS4* larger
-    cdef Py_ssize_t length = 0, capacity = 0
+    cdef uint32_t short_text[256]
+    cdef Text text = Text(NULL, 0, False)
+    cdef void* larger
+    cdef Py_ssize_t capacity = 0
     if is_last and units <= 256:
-        self.position = take_characters(self.position, self.end, units, short_text, &length)
-        return PyUnicode_FromKindAndData(4, short_text, length)
+        text.data = short_text
+        self.position = take_characters(self.position, self.end, units, &text)
+        return string_of(&text)
     try:
         while True:
-            if length + units >= capacity:
-                capacity = 2 * length + units + 1
-                larger = <Py_UCS4*>PyMem_Realloc(text, capacity * sizeof(Py_UCS4))
+            if text.length + units >= capacity:
+                capacity = 2 * text.length + units + 1
+                larger = PyMem_Realloc(text.data, capacity * sizeof(uint32_t))
                 if larger == NULL:
                     raise MemoryError
-                text = larger
-            self.position = take_characters(self.position, self.end, units, text, &length)
+                text.data = larger
+            self.position = take_characters(self.position, self.end, units, &text)
             if is_last:
-                return PyUnicode_FromKindAndData(4, text, length)
+                return string_of(&text)
             units = self._take_chunk_head(STRING_TAG, &is_last)
     finally:
-        PyMem_Free(text)
+        PyMem_Free(text.data)

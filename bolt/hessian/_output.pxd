@@ -1,7 +1,8 @@
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
+from bolt.hessian._numbers cimport LONGEST_NUMBER, int_form, tagged
 from bolt.hessian._plan cimport Definition
 
 
@@ -18,8 +19,8 @@ cdef class Output:
     cdef uint8_t* position
     cdef uint8_t* end
     cdef PyObject* stream
-    cdef PyObject* unshared
-    cdef Py_ssize_t reference_count, definition_count, type_count
+    cdef PyObject* latest_definition
+    cdef Py_ssize_t reference_count, definition_count, type_count, latest_number
     cdef dict types
     cdef Entry* entries
     cdef Py_ssize_t entry_count, entry_mask
@@ -27,9 +28,7 @@ cdef class Output:
     cdef bytes finish(self)
     cdef int put_raw(self, const void* data, Py_ssize_t size) except -1
     cdef int put_null(self) except -1
-    cdef int put_boolean(self, bint value) except -1
     cdef int put_int(self, int32_t value) except -1
-    cdef int put_long(self, int64_t value) except -1
     cdef int put_double(self, double value) except -1
     cdef int put_date(self, int64_t milliseconds) except -1
     cdef int put_string(self, str text) except -1
@@ -43,5 +42,28 @@ cdef class Output:
 
     cdef int _grow(self, Py_ssize_t size) except -1
     cdef int _put_type(self, str type_name) except -1
+    cdef Py_ssize_t _number_of(self, Definition definition) except -1
     cdef int _put_definition(self, Definition definition) except -1
     cdef int _grow_entries(self) except -1
+
+
+cdef inline int reserve(Output self, Py_ssize_t size) except -1:
+    return self._grow(size) if self.end - self.position < size else 0
+
+
+cdef inline int put_tagged(Output self, int tag, uint64_t bits, int size) except -1:
+    reserve(self, LONGEST_NUMBER)
+    self.position = tagged(self.position, tag, bits, size)
+    return 0
+
+
+cdef inline int put_object_head(Output self, Definition definition) except -1:
+    if <PyObject*>definition != self.latest_definition:
+        self.latest_number = self._number_of(definition)
+        self.latest_definition = <PyObject*>definition
+    self.reference_count += 1
+    if self.dialect == 4 and self.latest_number < 16:
+        return put_tagged(self, 0x60 + self.latest_number, 0, 0)
+    put_tagged(self, 0x6f if self.dialect == 3 else 0x4f, 0, 0)
+    self.position = int_form(self.position, self.latest_number)
+    return 0

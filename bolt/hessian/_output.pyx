@@ -1,17 +1,18 @@
 """Hessian's wire forms in both dialects, written into a growing buffer."""
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_XDECREF, Py_XINCREF
-from libc.math cimport fabs, isinf, signbit
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from bolt.hessian._plan cimport Definition
+from bolt.hessian._numbers cimport LONGEST_NUMBER, double_form, int_form, long_form, tagged
+from bolt.hessian._plan cimport Definition, bytes_of
 from bolt.hessian._text cimport (
     CHUNK,
+    OVERRUN,
     PyUnicode_DATA,
     PyUnicode_GET_LENGTH,
     PyUnicode_IS_ASCII,
@@ -26,85 +27,13 @@ from bolt.java._mismatch import Mismatch
 cdef extern from "Python.h":
     PyObject* new_bytes "PyBytes_FromStringAndSize"(const char* data, Py_ssize_t size) except NULL
     int _PyBytes_Resize(PyObject** data, Py_ssize_t size) except -1
-
-
-cdef enum:
-    LONGEST_NUMBER = 9
-
-
-cdef inline int reserve(Output self, Py_ssize_t size) except -1:
-    return self._grow(size) if self.end - self.position < size else 0
-
-
-cdef inline uint8_t* tagged(uint8_t* out, int tag, uint64_t bits, int size) noexcept:
-    cdef int index
-    out[0] = tag
-    if size == 8:  # Spelt out, so that the compiler makes one swap and one store of it.
-        out[1], out[2], out[3], out[4] = bits >> 56, bits >> 48, bits >> 40, bits >> 32
-        out[5], out[6], out[7], out[8] = bits >> 24, bits >> 16, bits >> 8, bits
-    elif size == 4:
-        out[1], out[2], out[3], out[4] = bits >> 24, bits >> 16, bits >> 8, bits
-    else:
-        for index in range(size):
-            out[size - index] = bits >> 8 * index
-    return out + 1 + size
-
-
-cdef inline int put_tagged(Output self, int tag, uint64_t bits, int size) except -1:
-    reserve(self, LONGEST_NUMBER)
-    self.position = tagged(self.position, tag, bits, size)
-    return 0
-
-
-cdef inline uint8_t* int_form(uint8_t* out, int32_t value) noexcept:
-    if -16 <= value <= 47:
-        return tagged(out, 0x90 + value, 0, 0)
-    if -2048 <= value <= 2047:
-        return tagged(out, 0xc8 + (value >> 8), value, 1)
-    if -262144 <= value <= 262143:
-        return tagged(out, 0xd4 + (value >> 16), value, 2)
-    return tagged(out, b"I", value, 4)
-
-
-cdef inline uint8_t* long_form(uint8_t* out, int64_t value, int dialect) noexcept:
-    if -8 <= value <= 15:
-        return tagged(out, 0xe0 + value, 0, 0)
-    if -2048 <= value <= 2047:
-        return tagged(out, 0xf8 + (value >> 8), value, 1)
-    if -262144 <= value <= 262143:
-        return tagged(out, 0x3c + (value >> 16), value, 2)
-    if value == <int32_t>value:
-        return tagged(out, 0x77 if dialect == 3 else 0x59, value, 4)
-    return tagged(out, b"L", value, 8)
-
-
-cdef inline uint8_t* double_form(uint8_t* out, double value, int dialect) noexcept:
-    cdef int whole, zero_tag = 0x67 if dialect == 3 else 0x5b
-    cdef float narrow
-    cdef uint32_t narrow_bits
-    cdef uint64_t bits
-    # Every short form would lose the sign of -0.0.
-    if value != 0 or not signbit(value):
-        if -32768 <= value <= 32767 and value == <int>value:
-            whole = <int>value
-            if whole == 0 or whole == 1:
-                return tagged(out, zero_tag + whole, 0, 0)
-            if -128 <= whole <= 127:
-                return tagged(out, zero_tag + 2, whole, 1)
-            return tagged(out, zero_tag + 3, whole, 2)
-        if dialect == 3:
-            if (fabs(value) <= 3.4028234663852886e38 or isinf(value)) and <float>value == value:
-                narrow = <float>value
-                memcpy(&narrow_bits, &narrow, 4)
-                return tagged(out, 0x6b, narrow_bits, 4)
-        elif fabs(value) <= 2147483.647 and 0.001 * <int32_t>(value * 1000) == value:
-            return tagged(out, 0x5f, <int32_t>(value * 1000), 4)
-    memcpy(&bits, &value, 8)
-    return tagged(out, b"D", bits, 8)
+    void Py_SET_SIZE(PyObject* data, Py_ssize_t size)
 
 
 cdef enum:
     FIRST_CAPACITY = 472  # About the largest bytes object that Python's small-object allocator serves.
+    FIRST_ENTRIES = 16  # And the largest table.
+    SPARE = 256
 
 
 cdef inline Entry* entry_for(Output self, PyObject* value, PyObject* role) except NULL:
@@ -129,7 +58,7 @@ cdef inline int remember(
     Py_XINCREF(<PyObject*>value)
     entry.value, entry.role, entry.number = <PyObject*>value, role, number
     self.entry_count += 1
-    return self._grow_entries() if self.entry_count * 2 > self.entry_mask else 0
+    return self._grow_entries() if self.entry_count * 3 > self.entry_mask * 2 else 0
 
 
 @cython.no_gc
@@ -149,13 +78,19 @@ cdef class Output:
         cdef Py_ssize_t size = self.position - self.start
         if self.stream == NULL:
             return b""
-        _PyBytes_Resize(&self.stream, size)
+        if self.end - self.position > size + SPARE:
+            _PyBytes_Resize(&self.stream, size)
+        else:  # Giving back a little would cost a copy, or new pages for the next stream.
+            Py_SET_SIZE(self.stream, size)
+            self.position[0] = 0
         return <bytes>self.stream
 
     cdef int _grow(self, Py_ssize_t size) except -1:
         # The stream grows inside the bytes object that finish() returns, which saves a copy.
         cdef Py_ssize_t used = self.position - self.start
-        cdef Py_ssize_t capacity = max(used + size + 64, 2 * (self.end - self.start), FIRST_CAPACITY)
+        # A large value gets room for what follows it, which would otherwise have it copied.
+        cdef Py_ssize_t wanted = used + size + size // 8
+        cdef Py_ssize_t capacity = max(wanted, 2 * (self.end - self.start), FIRST_CAPACITY)
         if self.stream == NULL:
             self.stream = new_bytes(NULL, capacity)
         else:
@@ -166,7 +101,7 @@ cdef class Output:
         return 0
 
     cdef int _grow_entries(self) except -1:
-        cdef Py_ssize_t index, mask = max(self.entry_mask * 4 + 3, 31)
+        cdef Py_ssize_t index, mask = max(self.entry_mask * 4 + 3, FIRST_ENTRIES - 1)
         cdef Entry* entries = <Entry*>PyMem_Calloc(mask + 1, sizeof(Entry))
         cdef Entry* entry
         if entries == NULL:
@@ -188,17 +123,9 @@ cdef class Output:
     cdef int put_null(self) except -1:
         return put_tagged(self, b"N", 0, 0)
 
-    cdef int put_boolean(self, bint value) except -1:
-        return put_tagged(self, 0x54 if value else 0x46, 0, 0)
-
     cdef int put_int(self, int32_t value) except -1:
         reserve(self, LONGEST_NUMBER)
         self.position = int_form(self.position, value)
-        return 0
-
-    cdef int put_long(self, int64_t value) except -1:
-        reserve(self, LONGEST_NUMBER)
-        self.position = long_form(self.position, value, self.dialect)
         return 0
 
     cdef int put_double(self, double value) except -1:
@@ -224,7 +151,7 @@ cdef class Output:
                 stop = start + units
             else:
                 stop = count_chunk(text, start, &units)
-                reserve(self, 3 + 3 * units)
+                reserve(self, 3 + 3 * units + OVERRUN)
             if stop == length:
                 self.position = put_string_head(self.position, units, self.dialect)
             else:
@@ -284,8 +211,6 @@ cdef class Output:
 
         Otherwise the list, map or object that is opened next must be this value.
         """
-        if <PyObject*>value == self.unshared:
-            return 0
         cdef Entry* entry = entry_for(self, <PyObject*>value, <PyObject*>role)
         if entry.value == NULL:
             return remember(self, entry, value, <PyObject*>role, self.reference_count)
@@ -350,6 +275,9 @@ cdef class Output:
 
     cdef int open_object(self, Definition definition) except -1:
         """Writes an object's head, after its class definition if that is new. Its fields must follow."""
+        return put_object_head(self, definition)
+
+    cdef Py_ssize_t _number_of(self, Definition definition) except -1:
         cdef Entry* entry = entry_for(self, <PyObject*>definition, NULL)
         cdef Py_ssize_t number = entry.number
         if entry.value == NULL:
@@ -357,17 +285,12 @@ cdef class Output:
             self.definition_count += 1
             remember(self, entry, definition, NULL, number)
             self._put_definition(definition)
-        self.reference_count += 1
-        if self.dialect == 4 and number < 16:
-            return put_tagged(self, 0x60 + number, 0, 0)
-        put_tagged(self, 0x6f if self.dialect == 3 else 0x4f, 0, 0)
-        self.position = int_form(self.position, number)
-        return 0
+        return number
 
     cdef int _put_definition(self, Definition definition) except -1:
-        cdef bytes known = definition.draft_bytes if self.dialect == 3 else definition.final_bytes
-        if known is not None:
-            return self.put_raw(PyBytes_AS_STRING(known), len(known))
+        cdef PyObject* known = bytes_of(definition, self.dialect)
+        if known != NULL:
+            return self.put_raw(PyBytes_AS_STRING(<bytes>known), PyBytes_GET_SIZE(<bytes>known))
         cdef Py_ssize_t offset = self.position - self.start
         if self.dialect == 3:
             put_tagged(self, b"O", 0, 0)
@@ -381,11 +304,7 @@ cdef class Output:
             if not isinstance(name, str):
                 raise Mismatch(f"the name of a field must be a str, not {type(name).__name__}")
             self.put_string(<str>name)
-        known = self.start[offset:self.position - self.start]
-        if self.dialect == 3:
-            definition.draft_bytes = known
-        else:
-            definition.final_bytes = known
+        definition.keep_bytes(self.start[offset:self.position - self.start], self.dialect)
         return 0
 
 
@@ -397,6 +316,6 @@ cdef Py_ssize_t name_length(str name) except -1:
 
 
 cdef int put_name(Output self, str name) except -1:
-    reserve(self, 6 * len(name))
+    reserve(self, 6 * len(name) + OVERRUN)
     self.position = put_characters(self.position, name, 0, len(name))
     return 0

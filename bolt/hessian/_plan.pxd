@@ -1,4 +1,5 @@
 cimport cython
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
 
@@ -45,6 +46,7 @@ cdef class Plan:
     cdef public bint is_generic, keeps_undeclared
     cdef public object accepts, record, select, adopt, encode, decode, allocate, build, construct, check
     cdef tuple recent
+    cdef list words
 
 
 @cython.final
@@ -64,6 +66,8 @@ cdef class Definition:
     cdef Binding latest
     cdef dict bindings
 
+    cdef void keep_bytes(self, bytes data, int dialect) noexcept
+
 
 @cython.final
 cdef class Binding:
@@ -77,3 +81,11 @@ cdef class Binding:
 cdef class Planned:
     cdef object value
     cdef Plan plan
+
+
+cdef inline PyObject* bytes_of(Definition definition, int dialect) noexcept:
+    """The definition's bytes in a dialect, or NULL if they are not known yet."""
+    cdef PyObject* known = <PyObject*>definition.final_bytes
+    if dialect == 3:
+        known = <PyObject*>definition.draft_bytes
+    return NULL if known == <PyObject*>None else known

@@ -2,6 +2,8 @@
 
 cimport cython
 
+from sys import intern
+
 
 @cython.final
 cdef class Plan:
@@ -26,6 +28,7 @@ cdef class Plan:
         allocate, build: Make a BUILT object before and after its fields are read, or NUMBERS to fill.
         construct: Makes a BUILT object from its fields in their order, which is quicker than `build`.
         check: Runs on a RECORD once it is filled.
+        recent, words: The class definitions, and the map keys or enum names, that were read for it lately.
     """
 
     def __init__(self, Kind kind, str expected, **attributes):
@@ -45,7 +48,8 @@ cdef class Field:
     """
 
     def __init__(self, str name not None, Plan plan not None, *, getter=None, default=None, is_declared=True):
-        self.name = name
+        # Attributes are found fastest by interned names. Those that a peer chose could stay for ever.
+        self.name = intern(name) if is_declared else name
         self.plan = plan
         self.getter = getter
         self.default = default
@@ -60,6 +64,12 @@ cdef class Definition:
         self.class_name = class_name
         self.field_names = field_names
         self.is_throwable = "detailMessage" in field_names and "stackTrace" in field_names
+
+    cdef void keep_bytes(self, bytes data, int dialect) noexcept:
+        if dialect == 3:
+            self.draft_bytes = data
+        else:
+            self.final_bytes = data
 
 
 @cython.final

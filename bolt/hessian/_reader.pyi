@@ -1,4 +1,1 @@
-class ReadPrefix:
-    data: bytes
-
 class Reader: ...

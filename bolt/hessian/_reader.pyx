@@ -1,60 +1,58 @@
-"""Reads Python values by their plans."""
+"""Reads Python values by their plans.
+
+A plan's parts live as long as the plan, so the loops hold them as pointers, which saves counting references.
+"""
 
 cimport cython
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from cpython.bytes cimport PyBytes_AS_STRING
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from cpython.object cimport PyObject, PyObject_GenericSetAttr, PyTypeObject
-from cpython.ref cimport Py_XDECREF, Py_XINCREF
+from cpython.dict cimport PyDict_SetDefault
+from cpython.object cimport PyObject, PyObject_GenericSetAttr
+from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcmp, memcpy
 
 from bolt.hessian._dates cimport from_milliseconds
-from bolt.hessian._input cimport Family, Input, ListHead
+from bolt.hessian._history cimport History, Slot, add_slot, fill_slot, open_slot
+from bolt.hessian._input cimport (
+    Family,
+    ListHead,
+    take_double,
+    take_end,
+    take_integer,
+    take_object_head,
+    take_string,
+)
+from bolt.hessian._making cimport java_int, new_dict, new_instance, new_list, plain_decimal, take_word
 from bolt.hessian._plan cimport Binding, Definition, Field, Kind, Plan
-from bolt.hessian._syntax cimport fits_dialect
+from bolt.hessian._syntax cimport explained
 
-from bolt.hessian._binder import bind, new_list, new_map
-from bolt.java._budget import SAMPLED, SAMPLED_AT, Budget
+from bolt.hessian._binder import bind, typed_list, typed_map
 from bolt.hessian._planner import UNTYPED
 from bolt.java import Date, Int, Object
+from bolt.java._budget import SAMPLED, SAMPLED_AT, Budget
 from bolt.java._declarations import classes_by_name
-from bolt.java._mismatch import Mismatch, in_field, in_item, public_error, unexpected
+from bolt.java._mismatch import Mismatch, blame, in_field, in_item, unexpected
 from bolt.java._records import BY_CONSTRUCTOR, UNDECLARED
 
 
 cdef extern from "Python.h":
-    PyTypeObject PyLong_Type
-
-    ctypedef struct Allocator "PyTypeObject":
-        object (*tp_new)(PyTypeObject* cls, object args, PyObject* kwargs)
+    Py_ssize_t PyDict_GET_SIZE(object entries)
+    # Cython's own version would take the room in a new list for a list that has shrunk.
+    int append "PyList_Append"(object items, object item) except -1
 
 
 cdef enum:
     SHORT_VALUE = 64
+    BULK = 256  # Containers in one stream
 
 cdef Plan ANY = UNTYPED
 cdef Py_ssize_t SAMPLE_MASK = SAMPLED - 1, SAMPLE_PLACE = SAMPLED_AT
 cdef dict DECLARED = classes_by_name
-cdef tuple SMALL_INTS = tuple(map(Int, range(-16, 1024)))
-
-
-@cython.final
-cdef class ReadPrefix:
-    """The start of a stream and its tables, after which streams with the same start can resume."""
 
 
 @cython.final
 @cython.no_gc
-cdef class Reader(Input):
+cdef class Reader(History):
     """Reads one stream of top-level values. It is of no use after an error, or once its data is gone."""
-
-    def __dealloc__(self):
-        cdef Py_ssize_t index
-        for index in range(self.slot_count):
-            Py_XDECREF(self.slots[index].value)
-        if self.slots != self.first_slots:
-            PyMem_Free(self.slots)
 
     @staticmethod
     cdef Reader create(const uint8_t* data, Py_ssize_t size, int dialect, int max_depth):
@@ -64,30 +62,6 @@ cdef class Reader(Input):
         reader.slots = reader.first_slots
         reader.slot_capacity = sizeof(reader.first_slots) // sizeof(Slot)
         return reader
-
-    cdef ReadPrefix snapshot(self):
-        """What has been read so far, which may stop between two fields of an object."""
-        cdef ReadPrefix prefix = ReadPrefix.__new__(ReadPrefix)
-        prefix.data = self.start[:self.position - self.start]
-        prefix.dialect = self.dialect
-        prefix.definitions, prefix.types = self.definitions, self.types
-        prefix.offsets = tuple([self.slots[index].offset for index in range(self.next_slot)])
-        self.shares_tables = True
-        return prefix
-
-    cdef bint resume(self, ReadPrefix prefix) except -1:
-        """Skips the prefix and returns True if the stream, of which nothing is read yet, starts with it."""
-        cdef Py_ssize_t size = len(prefix.data)
-        if prefix.dialect != self.dialect or size > self.end - self.start:
-            return False
-        if memcmp(self.start, PyBytes_AS_STRING(prefix.data), size) != 0:
-            return False
-        for offset in prefix.offsets:
-            add_slot(self, offset)
-        self.next_slot = self.slot_count
-        self.position = self.tabled_until = self.start + size
-        self.definitions, self.types, self.shares_tables = prefix.definitions, prefix.types, True
-        return True
 
     cdef object read(self, Plan plan=None, str root=None):
         """Reads a top-level value or a field. A SerializationError's path starts at `root`."""
@@ -119,7 +93,7 @@ cdef class Reader(Input):
                 raise unexpected("an object", self._value(ANY))
             add_slot(self, self.position - self.start)
             self.next_slot += 1
-            return self.take_object_head()
+            return <Definition>take_object_head(self)
         except Exception as error:
             failure = self.explain(error, "body")
         raise failure
@@ -131,44 +105,34 @@ cdef class Reader(Input):
         return 0
 
     cdef object explain(self, object error, str root):
-        """Makes the SerializationError for an error, which blames the dialect if the other one fits."""
-        failure = public_error(error, root)
-        cdef int other = 7 - self.dialect
-        if fits_dialect(self, other, self.max_depth) and not fits_dialect(self, self.dialect, self.max_depth):
-            failure = public_error(
-                Mismatch(
-                    f"the data is in Hessian dialect {other}, but this end has dialect={self.dialect}; "
-                    f"give both ends the same `dialect` setting ({failure.message})"
-                ),
-                "body",
-            )
-        return failure
+        return explained(self, error, root, self.max_depth)
 
     cdef object _value(self, Plan plan):
         cdef Kind kind = plan.kind
         cdef int64_t number
-        cdef int family = self.families[self.position[0]] if self.position < self.end else 0
-        if kind == Kind.OPTIONAL:
-            return self._value(ANY if family == Family.NULL_TAG else plan.item)
-        if family == Family.INVALID_TAG or family == Family.DEFINITION_TAG:
-            family = self.peek(plan)
+        cdef PyObject* item
+        cdef int family = self._next_family()
         if family == Family.STRING_TAG:
             if kind == Kind.STRING or kind == Kind.ANY:
-                return self.take_string()
+                return take_string(self)
         elif family == Family.INT_TAG or family == Family.LONG_TAG:
             if kind == Kind.INT or kind == Kind.LONG:
-                number = self.take_integer()
-                return number if plan.low <= number <= plan.high else plan.adopt(number)
+                number = take_integer(self)
+                return number if plan.low <= number <= plan.high else adopted(plan, number)
             if kind == Kind.ANY:
-                number = self.take_integer()
+                number = take_integer(self)
                 return number if family == Family.LONG_TAG else java_int(number)
         elif family == Family.DOUBLE_TAG:
             if kind == Kind.DOUBLE or kind == Kind.ANY:
-                return self.take_double()
+                return take_double(self)
         elif family == Family.BOOLEAN_TAG:
             if kind == Kind.BOOLEAN or kind == Kind.ANY:
                 self.position += 1
                 return self.position[-1] == b"T"
+        elif family == Family.NULL_TAG:
+            if kind in (Kind.OPTIONAL, Kind.ANY, Kind.NULL_ONLY):
+                self.position += 1
+                return None
         elif family == Family.OBJECT_TAG:
             if kind in (Kind.RECORD, Kind.BUILT, Kind.ENUM, Kind.DECIMAL, Kind.ANY):
                 return self._object(plan)
@@ -178,21 +142,30 @@ cdef class Reader(Input):
         elif family == Family.MAP_TAG:
             if kind == Kind.MAP or kind == Kind.ANY:
                 return self._map(plan)
-        elif family == Family.NULL_TAG:
-            if kind == Kind.ANY or kind == Kind.NULL_ONLY:
-                self.position += 1
-                return None
-        elif family == Family.DATE_TAG:
-            if kind == Kind.DATE or kind == Kind.ANY:
-                return from_milliseconds(self.take_date(), plan.cls if kind == Kind.DATE else Date)
-        elif family == Family.BINARY_TAG:
-            if kind == Kind.BINARY or kind == Kind.ANY:
-                return self.take_binary()
+        if kind == Kind.OPTIONAL:
+            item = <PyObject*>plan.item
+            return self._value(<Plan>item)
+        if family == Family.INVALID_TAG or family == Family.DEFINITION_TAG:
+            self.peek(plan)
+            return self._value(plan)
         return self._unusual(plan, family)
+
+    cdef inline int _next_family(self) noexcept:
+        return self.families[self.position[0]] if self.position < self.end else Family.INVALID_TAG
+
+    cdef inline object _word(self, Plan plan, Plan owner):
+        """Reads a key of the map, or a name of the enum, whose plan is `owner`."""
+        if self._next_family() == Family.STRING_TAG and (plan.kind == Kind.STRING or plan.kind == Kind.ANY):
+            return take_word(self, owner)
+        return self._value(plan)
 
     cdef object _unusual(self, Plan plan, int family):
         """Reads the rarer kinds, and values in another form than their plan's own."""
         cdef Plan chosen
+        if family == Family.DATE_TAG and (plan.kind == Kind.DATE or plan.kind == Kind.ANY):
+            return from_milliseconds(self.take_date(), plan.cls if plan.kind == Kind.DATE else Date)
+        if family == Family.BINARY_TAG and (plan.kind == Kind.BINARY or plan.kind == Kind.ANY):
+            return self.take_binary()
         if plan.kind == Kind.CONVERTED:
             self.converting += 1
             value = self._value(plan.item)
@@ -212,27 +185,6 @@ cdef class Reader(Input):
         if family == Family.OBJECT_TAG:
             return plan.members.get(next_definition(self).class_name)
         return plan.members.get(family)
-
-    cdef Py_ssize_t _open(self, Plan plan) except -1:
-        """Numbers the list, map or object that starts here, and goes one level down."""
-        cdef Py_ssize_t index = self.next_slot
-        self.depth += 1
-        if self.depth > self.max_depth:
-            raise Mismatch(f"the value is nested deeper than max_depth ({self.max_depth})")
-        self.next_slot += 1
-        if index == self.slot_count:
-            add_slot(self, self.position - self.start)
-        if not self.replaying:
-            self.slots[index].plan = <PyObject*>plan
-        return index
-
-    cdef int _fill(self, Py_ssize_t index, Plan plan, object value) except -1:
-        if self.replaying:
-            self.replayed.setdefault((index, plan), value)
-        elif self.slots[index].value == NULL:
-            Py_XINCREF(<PyObject*>value)
-            self.slots[index].value = <PyObject*>value
-        return 0
 
     cdef object _reference(self, Plan plan):
         cdef Py_ssize_t index = self.take_reference()
@@ -283,47 +235,52 @@ cdef class Reader(Input):
         return self.budget
 
     cdef object _collection(self, Plan plan):
-        cdef Py_ssize_t index = self._open(plan), count = 0
+        cdef Py_ssize_t index = open_slot(self, plan)
         cdef ListHead head
         cdef str type_name = self.take_list_head(&head)
-        cdef Plan item_plan = ANY if plan.item is None else plan.item
-        cdef dict hashes = None
-        cls = plan.cls
-        if plan.kind != Kind.ANY:
-            items = set() if cls is set or cls is frozenset else []
-        elif type_name is None:
-            items, cls = [], list
+        cls = list if plan.kind == Kind.ANY else plan.cls
+        if plan.kind == Kind.ANY and type_name is not None:
+            items, cls = typed_list(type_name)
         else:
-            items, cls = new_list(type_name)
-        if not isinstance(items, list):
-            hashes = {}
+            items = set() if cls is set or cls is frozenset else new_list(head.length, index > BULK)
         if type(items) is cls:
             share(self, index, plan, items, type_name)
-        # The declared length is never allocated: memory follows the items that really come.
-        try:
-            while count != head.length if head.length >= 0 else not self.take_end():
-                if plan.items is not None:
-                    item_plan = plan.items[count] if count < len(plan.items) else ANY
-                item = self._value(item_plan)
-                if hashes is None:
-                    (<list>items).append(item)
-                else:
-                    (<set>items).add(self._key(item, items, item_plan, hashes))
-                count += 1
-        except Exception as error:
-            raise in_item(error, count)
+        cdef Py_ssize_t count = self._items(plan, items, head.length)
         self.close_list(head)
         self.depth -= 1
         if plan.items is not None and count != len(plan.items):
             raise Mismatch(f"expected {plan.expected}, got {count} items")
         if type(items) is not cls:
             items = cls(items) if plan.decode is None else plan.decode(items)
-            self._fill(index, plan, items)
+            fill_slot(self, index, plan, items)
         return items
+
+    cdef Py_ssize_t _items(self, Plan plan, object items, Py_ssize_t length) except -1:
+        """Fills a list or set, and returns how many items came."""
+        cdef PyObject* item_plan = <PyObject*>ANY if plan.item is None else <PyObject*>plan.item
+        cdef dict hashes = None if isinstance(items, list) else {}
+        cdef Py_ssize_t count = 0
+        cdef bint done = False
+        try:
+            while count != length if length >= 0 else not take_end(self):
+                if plan.items is not None:
+                    item_plan = <PyObject*>ANY
+                    if count < len(plan.items):
+                        item_plan = PyTuple_GET_ITEM(plan.items, count)
+                if hashes is None:
+                    append(items, self._value(<Plan>item_plan))
+                else:
+                    (<set>items).add(self._key(self._value(<Plan>item_plan), items, <Plan>item_plan, hashes))
+                count += 1
+            done = True
+        finally:
+            if not done:
+                blame(in_item, count)
+        return count
 
     cdef object _numbers(self, Plan plan):
         cdef const uint8_t* opening = self.position
-        cdef Py_ssize_t index = self._open(plan)
+        cdef Py_ssize_t index = open_slot(self, plan)
         cdef ListHead head
         cdef Py_buffer view
         cdef str type_name = self.take_list_head(&head)
@@ -340,30 +297,41 @@ cdef class Reader(Input):
         self.close_list(head)
         self.depth -= 1
         array = plan.decode(array)
-        self._fill(index, plan, array)
+        fill_slot(self, index, plan, array)
         return array
 
     cdef object _map(self, Plan plan):
-        cdef Py_ssize_t index = self._open(plan)
+        cdef Py_ssize_t size, index = open_slot(self, plan)
         cdef str type_name = self.take_map_head()
-        cdef Plan key_plan = ANY, item_plan = ANY
+        cdef PyObject* key_plan = <PyObject*>plan if plan.kind == Kind.ANY else <PyObject*>plan.key
+        cdef PyObject* item_plan = <PyObject*>plan if plan.kind == Kind.ANY else <PyObject*>plan.item
         cdef dict hashes = None
+        cdef bint in_entry = False
         if plan.kind == Kind.ANY:
-            entries = {} if type_name is None else new_map(type_name)
+            entries = new_dict(index > BULK) if type_name is None else typed_map(type_name)
         else:
-            entries = {} if plan.cls is dict else plan.cls()
-            key_plan, item_plan = plan.key, plan.item
+            entries = new_dict(index > BULK) if plan.cls is dict else plan.cls()
         share(self, index, plan, entries, type_name)
-        while not self.take_end():
-            key = self._value(key_plan)
-            try:
-                if type(key) is not str or key in entries:
+        try:
+            while not take_end(self):
+                key = self._word(<Plan>key_plan, plan)
+                in_entry = True
+                if type(key) is str and type(entries) is dict:
+                    # One search both stores the item and shows whether its key is new.
+                    item = self._value(<Plan>item_plan)
+                    size = PyDict_GET_SIZE(entries)
+                    PyDict_SetDefault(entries, key, item)
+                    if PyDict_GET_SIZE(entries) == size:
+                        entries[self._key(key, entries, <Plan>key_plan, {})] = item
+                else:
                     if hashes is None:
                         hashes = {}
-                    key = self._key(key, entries, key_plan, hashes)
-                entries[key] = self._value(item_plan)
-            except Exception as error:
-                raise in_item(error, key)
+                    key = self._key(key, entries, <Plan>key_plan, hashes)
+                    entries[key] = self._value(<Plan>item_plan)
+                in_entry = False
+        finally:
+            if in_entry:
+                blame(in_item, key)
         self.depth -= 1
         return entries
 
@@ -378,54 +346,71 @@ cdef class Reader(Input):
         return self._budget().admit(key, container, hashes, plan.kind == Kind.ANY)
 
     cdef object _object(self, Plan plan):
-        cdef Py_ssize_t index = self._open(plan)
-        cdef Definition definition = self.take_object_head()
-        cdef Binding binding = binding_for(definition, plan)
-        cdef Plan target = binding.target
-        if target.kind == Kind.RECORD:
-            value = self._record(index, definition, binding)
-        elif target.kind == Kind.BUILT:
-            value = self._built(index, definition, binding)
-        elif target.kind == Kind.ANY:
-            value, fields = Object.__new__(Object), {}
-            value.class_name, value.fields = definition.class_name, fields
-            self._fill(index, plan, value)
-            self._fields(binding, None, fields)
-        else:  # An enum or a BigDecimal, whose one field is a string.
-            text = self._value((<Field>binding.fields[0]).plan)
-            value = target.members.get(text) if target.kind == Kind.ENUM else plain_decimal(text, target)
-            if value is None:
-                value = target.decode(text)
-            self._fill(index, plan, value)
+        cdef Py_ssize_t index = open_slot(self, plan)
+        cdef PyObject* definition = take_object_head(self)
+        cdef Binding binding = (<Definition>definition).latest
+        if binding is None or binding.wanted is not plan or not binding.is_final:
+            binding = binding_for(<Definition>definition, plan)
+        cdef PyObject* target = <PyObject*>binding.target
+        cdef Kind kind = (<Plan>target).kind
+        if kind == Kind.RECORD:
+            value = self._record(index, <Definition>definition, binding, <Plan>target)
+        elif kind == Kind.BUILT:
+            value = self._built(index, <Definition>definition, binding, <Plan>target)
+        elif kind == Kind.ANY:
+            value = self._undeclared(index, <Definition>definition, binding)
+        else:
+            value = self._spelt(<Field>binding.fields[0], <Plan>target)
+            fill_slot(self, index, plan, value)
         self.depth -= 1
-        return value if target is plan or plan.kind == Kind.ANY else adopted(plan, value)
+        return value if target == <PyObject*>plan or plan.kind == Kind.ANY else adopted(plan, value)
 
-    cdef object _record(self, Py_ssize_t index, Definition definition, Binding binding):
-        cdef Plan plan = binding.target
-        cdef dict undeclared = {} if binding.has_undeclared else None
-        instance = (<Allocator*>plan.cls).tp_new(<PyTypeObject*>plan.cls, (), NULL)
-        self._fill(index, binding.wanted, instance)
-        self._fields(binding, instance, undeclared)
-        if undeclared is not None and plan.keeps_undeclared:
-            PyObject_GenericSetAttr(instance, UNDECLARED, Object(definition.class_name, undeclared))
+    cdef object _spelt(self, Field field, Plan plan):
+        """Reads an enum or a BigDecimal, whose one field is a string."""
+        if plan.kind == Kind.ENUM:
+            text = self._word(field.plan, plan)
+            value = plan.members.get(text)
+        else:
+            text = self._value(field.plan)
+            value = plain_decimal(text, plan.cls)
+        return plan.decode(text) if value is None else value
+
+    cdef object _undeclared(self, Py_ssize_t index, Definition definition, Binding binding):
+        value, fields = new_instance(Object, index > BULK), new_dict(index > BULK)
+        value.class_name, value.fields = definition.class_name, fields
+        fill_slot(self, index, binding.wanted, value)
+        self._fields(binding, None, NULL, <PyObject*>fields)
+        return value
+
+    cdef inline object _record(self, Py_ssize_t index, Definition definition, Binding binding, Plan plan):
+        cdef PyObject* cls = <PyObject*>plan.cls
+        cdef PyObject* wanted = <PyObject*>binding.wanted
+        instance = new_instance(<object>cls, index > BULK)
+        fill_slot(self, index, <Plan>wanted, instance)
+        if binding.has_undeclared:
+            undeclared = {}
+            self._fields(binding, instance, NULL, <PyObject*>undeclared)
+            if plan.keeps_undeclared:
+                PyObject_GenericSetAttr(instance, UNDECLARED, Object(definition.class_name, undeclared))
+        else:
+            self._fields(binding, instance, NULL, NULL)
         if plan.check is not None:
             plan.check(instance)
         return instance
 
-    cdef object _built(self, Py_ssize_t index, Definition definition, Binding binding):
-        cdef Plan plan = binding.target
+    cdef object _built(self, Py_ssize_t index, Definition definition, Binding binding, Plan plan):
         if plan.construct is not None and binding.fields == plan.fields:
             return self._constructed(index, binding)
-        cdef dict undeclared = {}
+        cdef dict values = {}, undeclared = {}
         instance = None
         if plan.allocate is not None:
             instance = plan.allocate(definition.class_name)
-            self._fill(index, binding.wanted, instance)
+            fill_slot(self, index, binding.wanted, instance)
         self.converting += 1
-        values = self._fields(binding, None, undeclared)
+        self._fields(binding, None, <PyObject*>values, <PyObject*>undeclared)
         self.converting -= 1
         instance = plan.build(values, undeclared, definition.class_name, instance)
-        self._fill(index, binding.wanted, instance)
+        fill_slot(self, index, binding.wanted, instance)
         return instance
 
     cdef object _constructed(self, Py_ssize_t index, Binding binding):
@@ -439,56 +424,42 @@ cdef class Reader(Input):
             raise in_field(error, field.name)
         self.converting -= 1
         instance = binding.target.construct(*values)
-        self._fill(index, binding.wanted, instance)
+        fill_slot(self, index, binding.wanted, instance)
         return instance
 
-    cdef dict _fields(self, Binding binding, object target, dict undeclared):
-        """Sets the declared fields on `target`, or returns them if there is none."""
-        cdef dict values = {} if target is None and binding.target.kind != Kind.ANY else None
-        cdef Field field
+    cdef int _fields(self, Binding binding, object target, PyObject* values, PyObject* undeclared) except -1:
+        """Puts the declared fields in the dict `values`, or else on `target`, and others in `undeclared`."""
+        cdef PyObject* fields = <PyObject*>binding.fields
+        cdef PyObject* field
+        cdef PyObject* name = NULL
+        cdef PyObject* plan
+        cdef Py_ssize_t index
         try:
-            for entry in binding.fields:
-                field = <Field>entry
-                value = self._value(field.plan)
-                if not field.is_declared:
-                    undeclared[field.name] = value
-                elif target is None:
-                    values[field.name] = value
+            for index in range(len(<tuple>fields)):
+                field = PyTuple_GET_ITEM(<tuple>fields, index)
+                name, plan = <PyObject*>(<Field>field).name, <PyObject*>(<Field>field).plan
+                if (<Field>field).is_declared:
+                    store(target, values, <str>name, self._value(<Plan>plan))
                 else:
-                    PyObject_GenericSetAttr(target, field.name, value)
-            for entry in binding.missing:
-                field = <Field>entry
-                value = field.default()
-                if value is BY_CONSTRUCTOR:
-                    continue
-                if target is None:
-                    values[field.name] = value
-                else:
-                    PyObject_GenericSetAttr(target, field.name, value)
-        except Exception as error:
-            raise in_field(error, field.name)
-        return values
+                    store(None, undeclared, <str>name, self._value(<Plan>plan))
+            for index in range(len(binding.missing)):
+                field = PyTuple_GET_ITEM(binding.missing, index)
+                name = <PyObject*>(<Field>field).name
+                value = (<Field>field).default()
+                if value is not BY_CONSTRUCTOR:
+                    store(target, values, <str>name, value)
+            name = NULL
+        finally:
+            if name != NULL:
+                blame(in_field, <str>name)
+        return 0
 
 
-cdef inline object java_int(int64_t number):
-    if -16 <= number < 1024:
-        return SMALL_INTS[number + 16]
-    return (<Allocator*>&PyLong_Type).tp_new(<PyTypeObject*>Int, (number,), NULL)
-
-
-cdef inline object plain_decimal(str text, Plan plan):
-    """Converts a number with no exponent, which cannot fail; anything else gives None."""
-    cdef Py_UCS4 character
-    cdef Py_ssize_t index = 0, digits = 0, points = 0
-    for character in text:
-        if "0" <= character <= "9":
-            digits += 1
-        elif character == ".":
-            points += 1
-        elif character != "-" or index:
-            return None
-        index += 1
-    return plan.cls(text) if digits and points <= 1 else None
+cdef inline int store(object target, PyObject* values, str name, object value) except -1:
+    if values == NULL:
+        return PyObject_GenericSetAttr(target, name, value)
+    (<dict>values)[name] = value
+    return 0
 
 
 cdef object adopted(Plan plan, object value):
@@ -510,20 +481,18 @@ cdef inline int share(Reader self, Py_ssize_t index, Plan plan, object container
         if not self.replaying:
             self.slots[index].plan = NULL
         return 0
-    return self._fill(index, plan, container)
+    return fill_slot(self, index, plan, container)
 
 
 cdef Definition next_definition(Reader self):
     cdef const uint8_t* opening = self.position
-    definition = self.take_object_head()
+    definition = <Definition>take_object_head(self)
     self.position = opening
     return definition
 
 
-cdef inline Binding binding_for(Definition definition, Plan plan):
+cdef Binding binding_for(Definition definition, Plan plan):
     cdef Binding binding = definition.latest
-    if binding is not None and binding.wanted is plan and binding.is_final:
-        return binding
     declared = DECLARED.get(definition.class_name)
     if binding is None or binding.wanted is not plan:
         binding = None if definition.bindings is None else definition.bindings.get(plan)
@@ -537,18 +506,3 @@ cdef inline Binding binding_for(Definition definition, Plan plan):
         definition.bindings[plan] = binding
     definition.latest = binding
     return binding
-
-
-cdef int add_slot(Reader self, Py_ssize_t offset) except -1:
-    cdef Slot* slots
-    if self.slot_count == self.slot_capacity:
-        slots = <Slot*>PyMem_Malloc(2 * self.slot_count * sizeof(Slot))
-        if slots == NULL:
-            raise MemoryError
-        memcpy(slots, self.slots, self.slot_count * sizeof(Slot))
-        if self.slots != self.first_slots:
-            PyMem_Free(self.slots)
-        self.slots, self.slot_capacity = slots, 2 * self.slot_count
-    self.slots[self.slot_count] = Slot(offset, NULL, NULL)
-    self.slot_count += 1
-    return 0

@@ -1,4 +1,4 @@
 from bolt.hessian._input cimport Input
 
 
-cdef bint fits_dialect(Input stream, int dialect, int max_depth) except -1
+cdef object explained(Input stream, object error, str root, int max_depth)

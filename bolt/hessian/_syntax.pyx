@@ -1,9 +1,31 @@
-"""Tells whether bytes are well formed in a dialect. It makes no object, so no user's code runs."""
+"""Blames an error on the dialect if only the other one fits. It makes no object, so no user's code runs."""
 
-from bolt.hessian._input cimport Family, Input, ListHead
-from bolt.hessian._plan cimport Kind, Plan
+from bolt.hessian._input cimport (
+    Family,
+    Input,
+    ListHead,
+    take_double,
+    take_end,
+    take_integer,
+    take_object_head,
+    take_string,
+)
+from bolt.hessian._plan cimport Definition, Kind, Plan
 
-from bolt.java._mismatch import Mismatch
+from bolt.java._mismatch import Mismatch, public_error
+
+
+cdef object explained(Input stream, object error, str root, int max_depth):
+    """Makes the SerializationError for an error in reading."""
+    failure = public_error(error, root)
+    cdef int other = 7 - stream.dialect
+    if fits_dialect(stream, other, max_depth) and not fits_dialect(stream, stream.dialect, max_depth):
+        message = (
+            f"the data is in Hessian dialect {other}, but this end has dialect={stream.dialect}; "
+            f"give both ends the same `dialect` setting ({failure.message})"
+        )
+        return public_error(Mismatch(message), "body")
+    return failure
 
 
 cdef bint fits_dialect(Input stream, int dialect, int max_depth) except -1:
@@ -24,13 +46,13 @@ cdef int skip(Input stream, Plan plan, Py_ssize_t* opened, int depth) except -1:
     if family == Family.NULL_TAG or family == Family.BOOLEAN_TAG:
         stream.position += 1
     elif family == Family.INT_TAG or family == Family.LONG_TAG:
-        stream.take_integer()
+        take_integer(stream)
     elif family == Family.DOUBLE_TAG:
-        stream.take_double()
+        take_double(stream)
     elif family == Family.DATE_TAG:
         stream.take_date()
     elif family == Family.STRING_TAG:
-        stream.take_string()
+        take_string(stream)
     elif family == Family.BINARY_TAG:
         stream.take_binary()
     elif family != Family.REFERENCE_TAG:
@@ -51,8 +73,8 @@ cdef int skip_container(Input stream, int family, Plan plan, Py_ssize_t* opened,
     elif family == Family.MAP_TAG:
         stream.take_map_head()
     else:
-        head.length = len(stream.take_object_head().field_names)
-    while count != head.length if head.length >= 0 else not stream.take_end():
+        head.length = len((<Definition>take_object_head(stream)).field_names)
+    while count != head.length if head.length >= 0 else not take_end(stream):
         skip(stream, plan, opened, depth - 1)
         count += 1
     return stream.close_list(head)

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 
@@ -11,13 +11,21 @@ cdef extern from "Python.h":
 
 cdef enum:
     CHUNK = 32768
+    OVERRUN = 8  # The bytes that put_characters() may spoil after its end.
+
+
+cdef struct Text:
+    void* data  # Has room for four bytes a character, and holds two until it is wide.
+    Py_ssize_t length
+    bint is_wide
 
 
 cdef Py_ssize_t count_chunk(str text, Py_ssize_t start, Py_ssize_t* units) noexcept
 cdef uint8_t* put_characters(uint8_t* out, str text, Py_ssize_t start, Py_ssize_t stop) except NULL
 cdef const uint8_t* take_characters(
-    const uint8_t* data, const uint8_t* end, Py_ssize_t units, Py_UCS4* out, Py_ssize_t* length
+    const uint8_t* data, const uint8_t* end, Py_ssize_t units, Text* text
 ) except NULL
+cdef str string_of(Text* text)
 
 
 cdef inline uint8_t* put_string_head(uint8_t* out, Py_ssize_t units, int dialect) noexcept:
@@ -36,15 +44,20 @@ cdef inline uint8_t* put_string_head(uint8_t* out, Py_ssize_t units, int dialect
 
 
 cdef inline bint is_ascii(const uint8_t* data, Py_ssize_t size) noexcept:
-    cdef uint64_t word, bits = 0
-    while size >= 8:
-        memcpy(&word, data, 8)
+    cdef uint64_t word, bits
+    cdef uint32_t first, last
+    cdef Py_ssize_t index = 0
+    if size < 4:
+        return size == 0 or (data[0] | data[size >> 1] | data[size - 1]) < 0x80
+    if size < 8:
+        memcpy(&first, data, 4)
+        memcpy(&last, data + size - 4, 4)
+        return not (first | last) & 0x80808080U
+    memcpy(&bits, data + size - 8, 8)
+    while index < size - 8:
+        memcpy(&word, data + index, 8)
         bits |= word
-        data += 8
-        size -= 8
-    while size:
-        size -= 1
-        bits |= data[size]
+        index += 8
     return not bits & 0x8080808080808080ULL
 
 

@@ -1,7 +1,11 @@
-"""Hessian's characters: UTF-16 code units, each encoded by itself as in UTF-8."""
+"""Hessian's characters: UTF-16 code units, each encoded by itself as in UTF-8.
 
-from cpython.unicode cimport PyUnicode_KIND
+The loops load and store several bytes at once, as a number whose lowest byte is the first.
+"""
+
+from cpython.unicode cimport PyUnicode_FromKindAndData, PyUnicode_KIND
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy, memset
 
 from bolt.java._mismatch import Mismatch
 
@@ -10,17 +14,31 @@ ctypedef fused character:
     uint16_t
     uint32_t
 
+ctypedef fused decoded:
+    uint16_t
+    uint32_t
+
+cdef enum:
+    BLOCK = 16  # The compiler turns a loop of a fixed length into vector instructions.
+
 
 cdef Py_ssize_t count_chunk(str text, Py_ssize_t start, Py_ssize_t* units) noexcept:
     """Returns where the chunk that begins at `start` stops, and sets its length in code units."""
-    cdef Py_ssize_t index, stop = min(PyUnicode_GET_LENGTH(text), start + CHUNK), count = stop - start
+    cdef Py_ssize_t index, stop = start, count = 0, length = PyUnicode_GET_LENGTH(text)
     cdef const uint32_t* wide = <const uint32_t*>PyUnicode_DATA(text)
-    if PyUnicode_KIND(text) == 4:
-        for index in range(start, stop):
-            count += wide[index] > 0xffff
-        while count > CHUNK:
-            stop -= 1
-            count -= 1 + (wide[stop] > 0xffff)
+    cdef uint32_t pairs
+    if PyUnicode_KIND(text) != 4:
+        units[0] = min(length - start, <Py_ssize_t>CHUNK)
+        return start + units[0]
+    while stop + BLOCK <= length and count + 2 * BLOCK <= CHUNK:
+        pairs = 0
+        for index in range(BLOCK):
+            pairs += wide[stop + index] > 0xffff
+        stop += BLOCK
+        count += BLOCK + pairs
+    while stop < length and count + (wide[stop] > 0xffff) < CHUNK:
+        count += 1 + (wide[stop] > 0xffff)
+        stop += 1
     units[0] = count
     return stop
 
@@ -29,13 +47,13 @@ cdef uint8_t* put_characters(uint8_t* out, str text, Py_ssize_t start, Py_ssize_
     """Writes at most three bytes a code unit, and returns their end."""
     cdef void* data = PyUnicode_DATA(text)
     if PyUnicode_KIND(text) == 1:
-        return _put_all(out, <const uint8_t*>data, start, stop)
+        return put_all(out, <const uint8_t*>data, start, stop)
     if PyUnicode_KIND(text) == 2:
-        return _put_all(out, <const uint16_t*>data, start, stop)
-    return _put_all(out, <const uint32_t*>data, start, stop)
+        return put_all(out, <const uint16_t*>data, start, stop)
+    return put_all(out, <const uint32_t*>data, start, stop)
 
 
-cdef uint8_t* _put_all(uint8_t* out, const character* text, Py_ssize_t start, Py_ssize_t stop) except NULL:
+cdef uint8_t* put_all(uint8_t* out, const character* text, Py_ssize_t start, Py_ssize_t stop) except NULL:
     cdef uint32_t code
     cdef Py_ssize_t index
     for index in range(start, stop):
@@ -44,51 +62,123 @@ cdef uint8_t* _put_all(uint8_t* out, const character* text, Py_ssize_t start, Py
             out[0] = code
             out += 1
         elif code < 0x800:
-            out[0] = 0xc0 | code >> 6
-            out[1] = 0x80 | code & 0x3f
+            store(out, 0x80c0 | code >> 6 | (code & 0x3f) << 8)
             out += 2
         elif code < 0x10000:
             if code >> 10 == 0x37 and index and <uint32_t>text[index - 1] >> 10 == 0x36:
                 raise Mismatch(f"the surrogates before index {index + 1} would arrive as one character")
-            out = _put_unit(out, code)
+            store(out, three_bytes(code))
+            out += 3
         else:
-            out = _put_unit(_put_unit(out, 0xd7c0 + (code >> 10)), 0xdc00 | code & 0x3ff)
+            store(out, three_bytes(0xd7c0 + (code >> 10)))
+            store(out + 3, three_bytes(0xdc00 | code & 0x3ff))
+            out += 6
     return out
 
 
-cdef inline uint8_t* _put_unit(uint8_t* out, uint32_t unit) noexcept:
-    out[0] = 0xe0 | unit >> 12
-    out[1] = 0x80 | unit >> 6 & 0x3f
-    out[2] = 0x80 | unit & 0x3f
-    return out + 3
+cdef inline uint32_t three_bytes(uint32_t unit) noexcept:
+    return 0x8080e0 | unit >> 12 | unit << 2 & 0x3f00 | (unit & 0x3f) << 16
+
+
+cdef inline uint32_t unit_of(uint32_t three) noexcept:
+    return (three & 0xf) << 12 | three >> 2 & 0xfc0 | three >> 16 & 0x3f
+
+
+cdef inline void store(uint8_t* out, uint32_t bits) noexcept:
+    bits = little_endian(bits)
+    memcpy(out, &bits, 4)
+
+
+cdef inline uint32_t little_endian(uint32_t bits) noexcept:
+    cdef const uint8_t* parts = <const uint8_t*>&bits
+    return parts[0] | parts[1] << 8 | parts[2] << 16 | <uint32_t>parts[3] << 24
+
+
+cdef inline uint32_t load(const uint8_t* data) noexcept:
+    cdef uint32_t bits
+    memcpy(&bits, data, 4)
+    return little_endian(bits)
 
 
 cdef const uint8_t* take_characters(
-    const uint8_t* data, const uint8_t* end, Py_ssize_t units, Py_UCS4* out, Py_ssize_t* length
+    const uint8_t* data, const uint8_t* end, Py_ssize_t units, Text* text
 ) except NULL:
-    """Appends `units` code units to the `length` characters at `out`, and returns the end of their bytes."""
-    cdef uint32_t* text = <uint32_t*>out
-    cdef uint32_t code
-    cdef Py_ssize_t count = length[0]
+    """Appends `units` code units to the text, and returns the end of their bytes."""
+    cdef uint8_t padded[8]
+    cdef Py_ssize_t taken, size
     while units:
-        units -= 1
-        if data == end:
-            raise Mismatch("the data ends inside a string")
-        code = data[0]
-        if code < 0x80:
+        # So many units can be read with no look at the end. The last few are read from a padded copy.
+        taken = min(units, (end - data - 1) // 3) if data < end else 0
+        if taken:
+            data = take_run(data, taken, text)
+        else:
+            taken, size = 1, end - data
+            if not size:
+                raise Mismatch("the data ends inside a string")
+            memset(padded, 0, sizeof(padded))
+            memcpy(padded, data, size)
+            data += take_run(padded, 1, text) - padded
+        units -= taken
+    return data
+
+
+cdef inline const uint8_t* take_run(const uint8_t* data, Py_ssize_t units, Text* text) except NULL:
+    if text.is_wide:
+        return take_all(data, units, <uint32_t*>text.data, text)
+    return take_all(data, units, <uint16_t*>text.data, text)
+
+
+cdef const uint8_t* take_all(const uint8_t* data, Py_ssize_t units, decoded* first, Text* text) except NULL:
+    """Reads at most three bytes a unit, and looks at one more."""
+    cdef decoded* out = first + text.length
+    cdef uint32_t bits, code, low
+    while units:
+        bits = load(data)
+        if not bits & 0x80:
+            if not bits & 0x80808080U and units >= 4:
+                out[0], out[1], out[2], out[3] = bits & 0xff, bits >> 8 & 0xff, bits >> 16 & 0xff, bits >> 24
+                data, out, units = data + 4, out + 4, units - 4
+                continue
+            code = bits & 0x7f
             data += 1
-        elif code >> 4 == 0xe and end - data >= 3 and data[1] >> 6 == 2 and data[2] >> 6 == 2:
-            code = (code & 0xf) << 12 | (data[1] & 0x3f) << 6 | data[2] & 0x3f
+        elif bits & 0xc0c0f0 == 0x8080e0:
+            code = unit_of(bits)
+            if code >> 11 == 0x1b:
+                if decoded is uint16_t:
+                    widen(text, out - first)
+                    return take_run(data, units, text)
+                else:
+                    low = load(data + 3) if units > 1 else 0
+                    if code < 0xdc00 and low & 0xc0f0ff == 0x80b0ed:
+                        code = paired(code, unit_of(low))
+                        data, units = data + 3, units - 1
+                    elif code >= 0xdc00 and out != first and out[-1] >> 10 == 0x36:
+                        out -= 1
+                        code = paired(out[0], code)
             data += 3
-            if code >> 10 == 0x37 and count and text[count - 1] >> 10 == 0x36:
-                count -= 1
-                code = (text[count] - 0xd7c0) << 10 | code & 0x3ff
-        elif code >> 5 == 6 and end - data >= 2 and data[1] >> 6 == 2:
-            code = (code & 0x1f) << 6 | data[1] & 0x3f
+        elif bits & 0xc0e0 == 0x80c0:
+            code = (bits & 0x1f) << 6 | bits >> 8 & 0x3f
             data += 2
         else:
-            raise Mismatch(f"a string has a broken character that starts with the byte 0x{code:02x}")
-        text[count] = code
-        count += 1
-    length[0] = count
+            raise Mismatch(f"a string has a broken character that starts with the byte 0x{data[0]:02x}")
+        out[0] = code
+        out, units = out + 1, units - 1
+    text.length = out - first
     return data
+
+
+cdef inline uint32_t paired(uint32_t high, uint32_t low) noexcept:
+    return (high - 0xd7c0) << 10 | low & 0x3ff
+
+
+cdef void widen(Text* text, Py_ssize_t length) noexcept:
+    cdef Py_ssize_t index
+    cdef uint16_t unit
+    for index in reversed(range(length)):
+        memcpy(&unit, <uint16_t*>text.data + index, 2)
+        (<uint32_t*>text.data)[index] = unit
+    text.length, text.is_wide = length, True
+
+
+cdef str string_of(Text* text):
+    return PyUnicode_FromKindAndData(4 if text.is_wide else 2, text.data, text.length)

@@ -1,4 +1,5 @@
 cimport cython
+from cpython.object cimport PyObject
 
 from bolt.hessian._output cimport Output
 from bolt.hessian._plan cimport Definition, Plan
@@ -16,6 +17,7 @@ cdef class WrittenPrefix:
 cdef class Writer(Output):
     cdef int depth, max_depth
     cdef dict definitions
+    cdef PyObject* unshared
 
     # Besides these, Output's open_object(), finish() and put_ methods are there for envelopes.
     @staticmethod
@@ -27,10 +29,15 @@ cdef class Writer(Output):
     cdef WrittenPrefix snapshot(self)
     cdef int write(self, object value, Plan plan=*, str root=*) except -1
 
-    cdef int _value(self, object value, Plan plan) except -1
+    cdef inline int _value(self, object value, Plan plan) except -1
+    cdef bint _scalar(self, object value, Plan plan) except -1
+    cdef int _other(self, object value, Plan plan) except -1
     cdef int _untyped(self, object value) except -1
+    cdef int _enum(self, object value, Plan plan) except -1
+    cdef int _decimal(self, object value, Plan plan) except -1
     cdef int _unusual(self, object value, Plan plan) except -1
     cdef int _binary(self, object value) except -1
+    cdef inline int _refers(self, object value, object role) except -1
     cdef int _collection(self, object value, Plan plan, str type_name) except -1
     cdef int _numbers(self, object value, Plan plan) except -1
     cdef int _map(self, object value, Plan plan, str type_name) except -1

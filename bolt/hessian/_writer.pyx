@@ -1,4 +1,7 @@
-"""Walks Python values by their plans and writes them."""
+"""Walks Python values by their plans and writes them.
+
+A plan's parts live as long as the plan, so the loops hold them as pointers, which saves counting references.
+"""
 
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
@@ -8,16 +11,29 @@ from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_REFCNT
+from cpython.sequence cimport PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
+from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.math cimport isinf
 from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy
 
 from bolt.hessian._dates cimport to_milliseconds
-from bolt.hessian._output cimport Output
+from bolt.hessian._numbers cimport LONGEST_NUMBER, double_form, int_form, long_form, tagged
+from bolt.hessian._output cimport Output, put_object_head, reserve
 from bolt.hessian._plan cimport Definition, Field, Kind, Plan, Planned
+from bolt.hessian._text cimport (
+    CHUNK,
+    PyUnicode_DATA,
+    PyUnicode_GET_LENGTH,
+    PyUnicode_IS_ASCII,
+    put_string_head,
+)
+
+from itertools import islice
 
 from bolt.hessian._planner import UNTYPED, plan_of_instances
 from bolt.java import Key, Object, TypedList, TypedMap, TypedSet
-from bolt.java._mismatch import Mismatch, in_field, in_item, public_error, unexpected
+from bolt.java._mismatch import Mismatch, blame, in_field, in_item, public_error, too_deep, unexpected
 from bolt.java._records import UNDECLARED as _UNDECLARED
 
 import_datetime()
@@ -74,36 +90,62 @@ cdef class Writer(Output):
             failure = public_error(error, root or plan.root)
         raise failure
 
-    cdef int _value(self, object value, Plan plan) except -1:
+    cdef inline int _value(self, object value, Plan plan) except -1:
+        return self._scalar(value, plan) or self._other(value, plan)
+
+    cdef bint _scalar(self, object value, Plan plan) except -1:
+        """Writes a string, number, boolean or null that suits the plan, or returns False.
+
+        It runs no Python code before an error, so the caller need not own the value.
+        """
         cdef Kind kind = plan.kind
+        cdef PyObject* item
         cdef int overflow
         cdef int64_t number
+        reserve(self, LONGEST_NUMBER)
+        if kind == Kind.ANY:
+            kind = scalar_kind(value)
         if kind == Kind.STRING:
-            if isinstance(value, str):
-                return self.put_string(<str>value)
+            if not isinstance(value, str):
+                return False
+            put_text(self, <str>value)
         elif kind == Kind.LONG or kind == Kind.INT:
-            if isinstance(value, int) and value is not True and value is not False:
-                number = PyLong_AsLongLongAndOverflow(value, &overflow)
-                if overflow or not plan.low <= number <= plan.high:
-                    raise unexpected(f"{plan.expected} from {plan.low} to {plan.high}", value)
-                if kind == Kind.LONG:
-                    return self.put_long(number)
-                if plan.boxed is None or self.dialect == 3:
-                    return self.put_int(number)
-                return self._record(value, plan.boxed)
-        elif kind == Kind.DOUBLE:
-            if isinstance(value, float):
-                return self.put_double(PyFloat_AS_DOUBLE(value))
-        elif kind == Kind.BOOLEAN:
-            if value is True or value is False:
-                return self.put_boolean(value is True)
-        elif kind == Kind.RECORD or kind == Kind.BUILT:
+            if not is_integer(value):
+                return False
+            number = PyLong_AsLongLongAndOverflow(value, &overflow)
+            if overflow:
+                return False
+            if kind == Kind.LONG:
+                self.position = long_form(self.position, number, self.dialect)
+            elif plan.low <= number <= plan.high and (plan.boxed is None or self.dialect == 3):
+                self.position = int_form(self.position, number)
+            else:
+                return False
+        elif kind == Kind.DOUBLE and isinstance(value, float):
+            self.position = double_form(self.position, PyFloat_AS_DOUBLE(value), self.dialect)
+        elif kind == Kind.BOOLEAN and type(value) is bool:
+            self.position = tagged(self.position, 0x54 if value is True else 0x46, 0, 0)
+        elif (kind == Kind.OPTIONAL or kind == Kind.NULL_ONLY) and value is None:
+            self.position = tagged(self.position, b"N", 0, 0)
+        elif kind == Kind.OPTIONAL:
+            item = <PyObject*>plan.item
+            return self._scalar(value, <Plan>item)
+        else:
+            return False
+        return True
+
+    cdef int _other(self, object value, Plan plan) except -1:
+        """Writes what _scalar() has declined."""
+        cdef Kind kind = plan.kind
+        cdef PyObject* item
+        if kind == Kind.RECORD or kind == Kind.BUILT:
             if type(value) is plan.cls or plan.accepts is not None and isinstance(value, plan.accepts):
                 return self._record(value, plan)
         elif kind == Kind.ANY:
             return self._untyped(value)
         elif kind == Kind.OPTIONAL:
-            return self.put_null() if value is None else self._value(value, plan.item)
+            item = <PyObject*>plan.item
+            return self._other(value, <Plan>item)
         elif kind == Kind.COLLECTION:
             if type(value) is plan.cls or isinstance(value, plan.accepts):
                 return self._collection(value, plan, plan.type_name)
@@ -113,32 +155,24 @@ cdef class Writer(Output):
         elif kind == Kind.DATE:
             if PyDateTime_Check(value):
                 return self.put_date(to_milliseconds(value))
+        elif kind == Kind.ENUM:
+            if type(value) is plan.cls:
+                return self._enum(value, plan)
+        elif kind == Kind.DECIMAL:
+            if type(value) is plan.cls or isinstance(value, plan.cls):
+                return self._decimal(value, plan)
         return self._unusual(value, plan)
 
     cdef int _untyped(self, object value) except -1:
-        cdef int overflow
-        cdef int64_t number
-        cls = type(value)
-        if cls is str:
-            return self.put_string(<str>value)
-        if cls is int:
-            number = PyLong_AsLongLongAndOverflow(value, &overflow)
-            if not overflow:
-                return self.put_long(number)
-        elif value is None:
-            return self.put_null()
-        elif cls is float:
-            return self.put_double(PyFloat_AS_DOUBLE(value))
-        elif cls is bool:
-            return self.put_boolean(value is True)
-        elif cls is list:
+        if type(value) is list:
             return self._collection(value, ANY_LIST, None)
-        elif cls is dict:
+        if type(value) is dict:
             return self._map(value, ANY_MAP, None)
-        elif cls is bytes:
+        cls = type(value)
+        if cls is bytes:
             return self._binary(value)
         elif cls is Object:
-            return self.put_reference(value, ANY) or self._object(value)
+            return self._refers(value, ANY) or self._object(value)
         elif cls is Planned:
             return self._value((<Planned>value).value, (<Planned>value).plan)
         elif cls is TypedList or cls is TypedSet:
@@ -147,30 +181,36 @@ cdef class Writer(Output):
             return self._map(value, ANY_MAP, value.type_name)
         elif cls is Key:
             descend(self)
-            self._untyped(value.value)
+            self._value(value.value, ANY)
             self.depth -= 1
             return 0
         return self._value(value, plan_of_instances(cls))
+
+    cdef int _enum(self, object value, Plan plan) except -1:
+        name = plan.names.get(value._name_)
+        if name is None:
+            raise Mismatch(f"expected one member of {plan.expected}, got {value!r}")
+        if self.put_reference(value, plan.cls):
+            return 0
+        put_object_head(self, plan.definition)
+        return put_text(self, name)
+
+    cdef int _decimal(self, object value, Plan plan) except -1:
+        cdef str text = str(value) if type(value) is plan.cls else plan.cls.__str__(value)
+        if not "0" <= text[text[0] == "-"] <= "9":
+            raise Mismatch(f"java.math.BigDecimal cannot hold {text}")
+        put_object_head(self, plan.definition)
+        return put_text(self, text)
 
     cdef int _unusual(self, object value, Plan plan) except -1:
         """Writes the rarer kinds, and values of another class than their plan's own."""
         cdef Kind kind = plan.kind
         cdef double narrow
-        cdef str text
-        if kind == Kind.ENUM and type(value) is plan.cls:
-            name = plan.names.get(value._name_)
-            if name is None:
-                raise Mismatch(f"expected one member of {plan.expected}, got {value!r}")
-            if self.put_reference(value, plan.cls):
-                return 0
-            self.open_object(plan.definition)
-            return self.put_string(name)
-        if kind == Kind.DECIMAL and isinstance(value, plan.cls):
-            text = str(value) if type(value) is plan.cls else plan.cls.__str__(value)
-            if "N" in text or "I" in text:
-                raise Mismatch(f"java.math.BigDecimal cannot hold {text}")
-            self.open_object(plan.definition)
-            return self.put_string(text)
+        cdef int overflow
+        if (kind == Kind.INT or kind == Kind.LONG) and is_integer(value):
+            if plan.low <= PyLong_AsLongLongAndOverflow(value, &overflow) <= plan.high and not overflow:
+                return self._record(value, plan.boxed)
+            raise unexpected(f"{plan.expected} from {plan.low} to {plan.high}", value)
         if kind == Kind.FLOAT and isinstance(value, float):
             narrow = <float>PyFloat_AS_DOUBLE(value)
             if isinf(narrow) and not isinf(PyFloat_AS_DOUBLE(value)):
@@ -180,8 +220,6 @@ cdef class Writer(Output):
             return self._record(narrow, plan.boxed)
         if kind == Kind.BINARY and isinstance(value, (bytes, bytearray, memoryview)):
             return self._binary(value)
-        if kind == Kind.NULL_ONLY and value is None:
-            return self.put_null()
         if kind == Kind.NUMBERS and plan.select is None:
             return self._numbers(value, plan)
         if kind == Kind.CONVERTED:
@@ -191,7 +229,7 @@ cdef class Writer(Output):
         if converted is None:
             raise unexpected(plan.expected, value)
         descend(self)
-        self._untyped(converted)
+        self._value(converted, ANY)
         self.depth -= 1
         return 0
 
@@ -205,30 +243,37 @@ cdef class Writer(Output):
         finally:
             PyBuffer_Release(&view)
 
+    cdef inline int _refers(self, object value, object role) except -1:
+        return 0 if <PyObject*>value == self.unshared else self.put_reference(value, role)
+
     cdef int _collection(self, object value, Plan plan, str type_name) except -1:
         cdef Py_ssize_t index = 0, length = len(value)
-        cdef Plan item_plan = plan.item
-        cdef bint is_plain = type(value) is list or type(value) is tuple
+        cdef PyObject* item_plan = <PyObject*>plan.item
+        cdef PyObject* item
         if plan.items is not None and length != len(plan.items):
             raise Mismatch(f"expected {plan.expected}, got {length} items")
         # Python has just one empty tuple, which must not become one list that Java's fields share.
-        if (length or type(value) is not tuple) and self.put_reference(value, plan):
+        if (length or type(value) is not tuple) and self._refers(value, plan):
             return 0
         descend(self)
         cdef bint has_end = self.open_list(type_name, length)
+        items = value if type(value) is list or type(value) is tuple else list(islice(value, length + 1))
         try:
-            for item in value:
-                if index == length:
-                    index += 1
-                    break
-                # What only this collection and this loop hold cannot come again, so it needs no table entry.
-                self.unshared = <PyObject*>item if Py_REFCNT(item) == 2 and is_plain else NULL
-                self._value(item, item_plan if plan.items is None else <Plan>plan.items[index])
+            while index < length == PySequence_Fast_GET_SIZE(items):
+                item = PySequence_Fast_GET_ITEM(items, index)
+                if plan.items is not None:
+                    item_plan = PyTuple_GET_ITEM(plan.items, index)
+                if not self._scalar(<object>item, <Plan>item_plan):
+                    # What only this collection holds cannot come again, so it needs no table entry.
+                    self.unshared = item if Py_REFCNT(<object>item) == 1 and items is value else NULL
+                    held = <object>item
+                    self._other(held, <Plan>item_plan)
                 index += 1
-        except Exception as error:
-            raise in_item(error, index)
+        finally:
+            if index < length and length == PySequence_Fast_GET_SIZE(items):
+                blame(in_item, index)
         self.unshared = NULL
-        if index != length:
+        if length != PySequence_Fast_GET_SIZE(items):
             raise Mismatch("the collection changed while it was being written")
         self.depth -= 1
         return self.put_end() if has_end else 0
@@ -245,44 +290,61 @@ cdef class Writer(Output):
         return self.put_end() if has_end else 0
 
     cdef int _map(self, object value, Plan plan, str type_name) except -1:
-        if self.put_reference(value, plan):
+        cdef PyObject* key_plan = <PyObject*>plan.key
+        cdef PyObject* item_plan = <PyObject*>plan.item
+        cdef bint is_open = False, in_entry = False
+        if self._refers(value, plan):
             return 0
         descend(self)
         cdef dict entries = value if type(value) is dict else dict(value.items())
-        if type_name is None and self.dialect == 3:
-            for key in entries:
-                # Java would take a leading `true` for the tag of a type.
-                if key is True or type(key) is not str and type(key) is not int and _may_be_true(key):
-                    type_name = "java.util.HashMap"
-                break
-        self.open_map(type_name)
-        for key, item in entries.items():
-            try:
-                self._value(key, plan.key)
-                self._value(item, plan.item)
-            except Exception as error:
-                raise in_item(error, key)
+        try:
+            for key, item in entries.items():
+                if not is_open:
+                    # In dialect 3, Java would take a leading `true` for the tag of a type.
+                    if type_name is None and self.dialect == 3 and may_be_true(key):
+                        self.open_map("java.util.HashMap")
+                    else:
+                        self.open_map(type_name)
+                    is_open = True
+                in_entry = True
+                self._value(key, <Plan>key_plan)
+                self._value(item, <Plan>item_plan)
+                in_entry = False
+        finally:
+            if in_entry:
+                blame(in_item, key)
+        if not is_open:
+            self.open_map(type_name)
         self.depth -= 1
         return self.put_end()
 
     cdef int _record(self, object value, Plan plan) except -1:
-        cdef Field field
-        if self.put_reference(value, plan if plan.is_generic else plan.cls):
+        cdef PyObject* role = <PyObject*>plan if plan.is_generic else <PyObject*>plan.cls
+        cdef PyObject* definition = <PyObject*>plan.definition
+        cdef PyObject* fields = <PyObject*>plan.fields
+        cdef PyObject* field
+        cdef PyObject* name = NULL
+        cdef PyObject* field_plan
+        cdef Py_ssize_t index
+        if self._refers(value, <object>role):
             return 0
         if plan.definition is None or plan.keeps_undeclared and getattr(value, UNDECLARED, None) is not None:
             return self._object(plan.encode(value))
         descend(self)
-        self.open_object(plan.definition)
+        put_object_head(self, <Definition>definition)
         try:
-            for entry in plan.fields:
-                field = <Field>entry
-                if field.getter is None:
-                    item = getattr(value, field.name)
+            for index in range(len(<tuple>fields)):
+                field = PyTuple_GET_ITEM(<tuple>fields, index)
+                name, field_plan = <PyObject*>(<Field>field).name, <PyObject*>(<Field>field).plan
+                if (<Field>field).getter is None:
+                    self._value(getattr(value, <str>name), <Plan>field_plan)
                 else:
-                    item = value if field.getter is ... else field.getter(value)
-                self._value(item, field.plan)
-        except Exception as error:
-            raise in_field(error, field.name)
+                    getter = (<Field>field).getter
+                    self._value(value if getter is ... else getter(value), <Plan>field_plan)
+            name = NULL
+        finally:
+            if name != NULL:
+                blame(in_field, <str>name)
         self.depth -= 1
         return 0
 
@@ -295,22 +357,52 @@ cdef class Writer(Output):
         if definition is None:
             definition = self.definitions[layout] = Definition(*layout)
         descend(self)
-        self.open_object(<Definition>definition)
+        put_object_head(self, <Definition>definition)
         for name, item in fields.items():
             try:
-                self._untyped(item)
+                self._value(item, ANY)
             except Exception as error:
                 raise in_field(error, name)
         self.depth -= 1
         return 0
 
 
-cdef bint _may_be_true(object key) except -1:
+cdef inline Kind scalar_kind(object value) noexcept:
+    """How a value that has no annotation is written, if it is one of the commonest scalars; else ANY."""
+    if type(value) is str:
+        return Kind.STRING
+    if type(value) is int:
+        return Kind.LONG
+    if type(value) is float:
+        return Kind.DOUBLE
+    if type(value) is bool:
+        return Kind.BOOLEAN
+    return Kind.NULL_ONLY if value is None else Kind.ANY
+
+
+cdef inline bint is_integer(object value) noexcept:
+    return isinstance(value, int) and type(value) is not bool
+
+
+cdef inline int put_text(Writer self, str text) except -1:
+    cdef Py_ssize_t length = PyUnicode_GET_LENGTH(text)
+    if length > CHUNK or not PyUnicode_IS_ASCII(text):
+        return self.put_string(text)
+    reserve(self, 3 + length)
+    cdef uint8_t* out = put_string_head(self.position, length, self.dialect)
+    self.position = out + length
+    memcpy(out, PyUnicode_DATA(text), length)
+    return 0
+
+
+cdef inline bint may_be_true(object key) except -1:
+    if type(key) is str or type(key) is int:
+        return False
     return type(key) is Key or type(key).__name__.startswith("bool")
 
 
 cdef inline int descend(Writer self) except -1:
     self.depth += 1
     if self.depth > self.max_depth:
-        raise Mismatch(f"the value is nested deeper than max_depth ({self.max_depth})")
+        raise too_deep(self.max_depth)
     return 0

@@ -1,6 +1,7 @@
 """Errors that say where in a value they arose."""
 
 import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -41,6 +42,10 @@ def unexpected(expected: str, value: object) -> Mismatch:
     return Mismatch(f"expected {expected}, got {describe(value)}")
 
 
+def too_deep(max_depth: int) -> Mismatch:
+    return Mismatch(f"the value is nested deeper than max_depth ({max_depth})")
+
+
 def instance_check(expected: str, cls: Any) -> Callable[[Any], Any]:
     def check(value: Any) -> Any:
         if not isinstance(value, cls):
@@ -77,6 +82,13 @@ def in_item(error: Exception, key: object) -> Mismatch:
     if isinstance(key, str):
         return _within(error, f"[{key[:_LONGEST_TEXT]!r}]")
     return _within(error, f"[{key if isinstance(key, int) and key.bit_length() <= 64 else describe(key)}]")
+
+
+def blame(within: Callable[[Exception, object], Mismatch], place: object) -> None:
+    """Adds a step to the error that a `finally` is running for. Compiled code pays to enter an `except`."""
+    error = sys.exception()
+    if isinstance(error, Exception):
+        raise within(error, place)
 
 
 def _within(error: Exception, step: str) -> Mismatch:

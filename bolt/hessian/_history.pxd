@@ -1,0 +1,67 @@
+cimport cython
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
+
+from bolt.hessian._input cimport Input
+from bolt.hessian._plan cimport Plan
+
+
+cdef struct Slot:
+    Py_ssize_t offset
+    PyObject* plan  # NULL if the value must be read again from `offset`.
+    PyObject* value  # NULL while an immutable value is being read.
+
+
+@cython.final
+cdef class ReadPrefix:
+    cdef readonly bytes data
+    cdef int dialect
+    cdef list definitions, types
+    cdef tuple offsets
+
+
+@cython.no_gc
+cdef class History(Input):
+    cdef int depth, max_depth, replaying
+    cdef Slot* slots
+    cdef Py_ssize_t next_slot, slot_count, slot_capacity
+    cdef dict replayed
+    cdef Slot first_slots[4]
+
+    cdef ReadPrefix snapshot(self)
+    cdef bint resume(self, ReadPrefix prefix) except -1
+
+    cdef int _grow_slots(self) except -1
+    cdef int _refuse_depth(self) except -1
+    cdef int _fill_replayed(self, Py_ssize_t index, Plan plan, object value) except -1
+
+
+cdef inline int add_slot(History self, Py_ssize_t offset) except -1:
+    if self.slot_count == self.slot_capacity:
+        self._grow_slots()
+    self.slots[self.slot_count] = Slot(offset, NULL, NULL)
+    self.slot_count += 1
+    return 0
+
+
+cdef inline Py_ssize_t open_slot(History self, Plan plan) except -1:
+    """Numbers the list, map or object that starts here, and goes one level down."""
+    cdef Py_ssize_t index = self.next_slot
+    self.depth += 1
+    if self.depth > self.max_depth:
+        self._refuse_depth()
+    self.next_slot += 1
+    if index == self.slot_count:
+        add_slot(self, self.position - self.start)
+    if not self.replaying:
+        self.slots[index].plan = <PyObject*>plan
+    return index
+
+
+cdef inline int fill_slot(History self, Py_ssize_t index, Plan plan, object value) except -1:
+    if self.replaying:
+        return self._fill_replayed(index, plan, value)
+    if self.slots[index].value == NULL:
+        Py_INCREF(value)
+        self.slots[index].value = <PyObject*>value
+    return 0

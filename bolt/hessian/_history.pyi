@@ -1,0 +1,2 @@
+class ReadPrefix:
+    data: bytes

@@ -1,0 +1,112 @@
+"""Makes the reader's Python objects as cheaply as CPython allows.
+
+Before 3.12, allocating a container can start the cycle collector, which would go through a large result again
+and again as it grows. What is made `in_bulk` starts none, so the collector sees all of it once, afterwards.
+It is switched off only around an allocation, where no other code can run.
+"""
+
+from cpython.list cimport PyList_GET_ITEM, PyList_New
+from cpython.object cimport PyObject, PyTypeObject
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memcmp
+
+from bolt.hessian._input cimport Input, take_string
+from bolt.hessian._plan cimport Plan
+from bolt.hessian._text cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_ASCII
+
+from bolt.java._markers import Int
+
+
+cdef extern from "Python.h":
+    PyTypeObject PyBaseObject_Type, PyLong_Type
+    bint PyGC_Disable()
+    bint PyGC_Enable()
+    void Py_SET_SIZE(PyObject* container, Py_ssize_t size)
+
+
+cdef enum:
+    MOST_ROOM = 64
+    WORD_BITS = 8
+    SMALLEST_INT = -16
+    SMALL_INT_COUNT = 1040
+
+cdef object INT = Int
+cdef tuple SMALL_INTS = tuple([Int(SMALLEST_INT + index) for index in range(SMALL_INT_COUNT)])
+
+
+cdef object new_instance(object cls, bint in_bulk):
+    """An instance whose `__init__` has not run."""
+    cdef Allocator* allocator = <Allocator*>cls
+    cdef bint runs_no_code = allocator.tp_new == (<Allocator*>&PyBaseObject_Type).tp_new
+    cdef bint paused = in_bulk and runs_no_code and PyGC_Disable()
+    try:
+        return allocator.tp_new(<PyTypeObject*>cls, (), NULL)
+    finally:
+        if paused:
+            PyGC_Enable()
+
+
+cdef list new_list(Py_ssize_t length, bint in_bulk):
+    """An empty list with room for a few items. A declared length is never allocated, as it may be a lie."""
+    cdef bint paused = in_bulk and PyGC_Disable()
+    try:
+        items = PyList_New(min(max(length, 0), <Py_ssize_t>MOST_ROOM))
+    finally:
+        if paused:
+            PyGC_Enable()
+    Py_SET_SIZE(<PyObject*>items, 0)
+    return <list>items
+
+
+cdef dict new_dict(bint in_bulk):
+    cdef bint paused = in_bulk and PyGC_Disable()
+    try:
+        return {}
+    finally:
+        if paused:
+            PyGC_Enable()
+
+
+cdef object java_int(int64_t number):
+    if 0 <= number - SMALLEST_INT < SMALL_INT_COUNT:
+        return SMALL_INTS[number - SMALLEST_INT]
+    return (<Allocator*>&PyLong_Type).tp_new(<PyTypeObject*>INT, (number,), NULL)
+
+
+cdef object plain_decimal(str text, object cls):
+    """Converts a number with no exponent, which cannot fail; anything else gives None."""
+    cdef const char* characters = <const char*>PyUnicode_DATA(text)
+    cdef Py_ssize_t index, digits = 0, points = 0
+    if not PyUnicode_IS_ASCII(text):
+        return None
+    for index in range(PyUnicode_GET_LENGTH(text)):
+        if b"0" <= characters[index] <= b"9":
+            digits += 1
+        elif characters[index] == b".":
+            points += 1
+        elif characters[index] != b"-" or index:
+            return None
+    return cls(text) if digits and points <= 1 else None
+
+
+cdef str take_word(Input stream, Plan plan):
+    """Takes a string that tends to come again. If the plan met it lately, it is neither made nor hashed."""
+    cdef Py_ssize_t index, size = stream.position[0]
+    cdef const uint8_t* first = stream.position + 1
+    cdef uint32_t code = 0
+    if size >= 0x20 or size > stream.end - first:
+        return take_string(stream)
+    if plan.words is None:
+        plan.words = [""] * (1 << WORD_BITS)
+    for index in range(size):
+        code = 33 * code + first[index]
+    index = <uint32_t>(code * 0x9e3779b1U) >> 32 - WORD_BITS
+    cdef PyObject* words = <PyObject*>plan.words
+    cdef PyObject* known = PyList_GET_ITEM(<list>words, index)
+    if PyUnicode_GET_LENGTH(<str>known) == size and memcmp(PyUnicode_DATA(<str>known), first, size) == 0:
+        stream.position = first + size
+        return <str>known
+    word = take_string(stream)
+    if PyUnicode_IS_ASCII(word):
+        plan.words[index] = word
+    return word
