@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int16_t, int64_t, uint8_t
 
+from bolt._batches cimport Holder
 from bolt._buffer cimport Buffer
 from bolt._codec cimport FrameView, Framing, Span
 from bolt._pending cimport Pending, Table
@@ -8,7 +9,6 @@ from bolt._waiters cimport Bell
 
 cdef enum:
     HIGH_WATER = 256 * 1024  # A link that holds more unsent bytes pauses its channel.
-    SMALLEST_BATCH = 8
 
 cdef class Channel
 
@@ -34,7 +34,7 @@ cdef class Receiver:
     cdef on_request(self, Channel channel, const FrameView* frame)
 
 
-cdef class Link:
+cdef class Link(Holder):
     cdef readonly Channel channel
 
     cdef write(self, bytes data, bint more)
@@ -113,8 +113,3 @@ cdef class Channel:
 
 
 cdef check_sizes(bytes class_name, bytes header, bytes body, Py_ssize_t max_header, Py_ssize_t max_frame)
-
-
-cdef inline Py_ssize_t full_batch(Py_ssize_t calls_in_flight) noexcept:
-    # With the calls in two batches, both ends work at once, at the fewest system calls.
-    return max(SMALLEST_BATCH, calls_in_flight >> 1)

@@ -5,6 +5,7 @@ from cpython.time cimport monotonic
 from libc.math cimport ceil
 from libc.stdint cimport INT32_MAX, int32_t
 
+from bolt._batches cimport is_overdue
 from bolt._buffer cimport keep_heap_for
 from bolt._codec cimport (
     COMMAND_HEARTBEAT,
@@ -42,7 +43,6 @@ cdef enum:
     HESSIAN = 1
     BUSY = 4
 
-cdef double BATCH_TIME = 0.0005
 cdef double TURN_TIME = 0.005
 cdef double QUIET_TIME = 0.25
 
@@ -80,7 +80,7 @@ cdef class Receiver:
         raise NotImplementedError
 
 
-cdef class Link:
+cdef class Link(Holder):
     """What a channel needs from an I/O driver."""
 
     cdef write(self, bytes data, bint more):
@@ -347,7 +347,7 @@ cdef class Channel:
         else:
             outbox.append(frame.body)
         outbox.append(Span(&crc[0], crc_size))
-        if apart or outbox.end >= LARGEST_BATCH or now - self.batch_started > BATCH_TIME:
+        if apart or outbox.end >= LARGEST_BATCH or is_overdue(self.batch_started, now):
             self.flush()
         elif not self.link.flushes_later(self.batch_calls):
             self.flush()

@@ -1,5 +1,6 @@
 cimport cython
 
+from bolt._batches cimport Batches
 from bolt._pending cimport Deadlines, Pending
 
 
@@ -18,15 +19,9 @@ cdef class Driver:
     cdef object mailbox
     cdef bint mail_announced
 
-    cdef bint batching, flush_scheduled
-    cdef unsigned long thread
+    cdef Batches batches
     cdef int latest_reader
-    cdef list unflushed
 
     cpdef bint on_loop(self) except -1
     cpdef post(self, callback)
     cdef watch(self, Pending entry)
-    cdef bint defer_flush(self) except -1
-    cdef void begin_batch(self) noexcept
-    cdef end_read(self)
-    cdef end_batch(self)

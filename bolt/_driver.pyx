@@ -14,7 +14,7 @@ cdef double LONGEST_TIMER = 3600
 
 @cython.final
 cdef class Driver:
-    """One timer for all deadlines, one wake-up for all posts from other threads, one flush for a batch.
+    """One timer for all deadlines, and one wake-up for all posts from other threads.
 
     Everything that it runs has an empty context, never that of the caller who set it off.
     """
@@ -26,12 +26,12 @@ cdef class Driver:
         self.finished = loop.create_future()
         self.finished.set_result(None)
         self.deadlines, self.timer_due = Deadlines(), INFINITY
-        self.mailbox, self.unflushed = deque(), []
+        self.mailbox, self.batches = deque(), Batches(self.soon)
 
     cpdef bint on_loop(self) except -1:
         # Before Python 3.12, asking asyncio costs a system call.
-        if self.batching:
-            return self.thread == PyThread_get_thread_ident()
+        if self.batches.gathering:
+            return self.batches.thread == PyThread_get_thread_ident()
         return _get_running_loop() is self.loop
 
     def spawn(self, coroutine):
@@ -76,7 +76,7 @@ cdef class Driver:
 
     def _open_mail(self):
         self.mail_announced = False
-        self.begin_batch()
+        self.batches.begin()
         take = self.mailbox.popleft
         try:
             for _ in range(len(self.mailbox)):
@@ -85,7 +85,7 @@ cdef class Driver:
             self.soon(self._open_mail)  # The loop reports the error, and the rest must not wait for it.
             raise
         finally:
-            self.end_batch()
+            self.batches.end()
 
     # Deadlines
 
@@ -107,33 +107,3 @@ cdef class Driver:
             self.timer_due = entry.deadline
             # uvloop counts whole milliseconds, and would spin on less.
             self.timer = self.later(max(entry.deadline - now, 0.001), self._expire_due)
-
-    # Batched writes
-
-    cdef bint defer_flush(self) except -1:
-        """The first write of a loop turn leaves at once. Those that follow it wait for the turn's end."""
-        if self.batching or self.flush_scheduled:
-            return True
-        self.flush_scheduled = True
-        self.soon(self._end_turn)
-        return False
-
-    def _end_turn(self):
-        self.flush_scheduled = False
-        self.end_batch()
-
-    cdef void begin_batch(self) noexcept:
-        self.batching, self.thread = True, PyThread_get_thread_ident()
-
-    cdef end_read(self):
-        # Calls that spread over several connections make thin batches, which the turn's other reads can fill.
-        if len(self.unflushed) > 1 or self.flush_scheduled:
-            self.batching = False
-            self.defer_flush()
-        else:
-            self.end_batch()
-
-    cdef end_batch(self):
-        self.batching = False
-        while self.unflushed:
-            self.unflushed.pop().flush_deferred()

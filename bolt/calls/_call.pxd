@@ -35,8 +35,11 @@ cdef class Lane:
 cdef class Target(Lane):
     cdef readonly Driver driver
     cdef public object choose
+    cdef public list ahead
     cdef readonly Py_ssize_t calls, queued_bytes
     cdef readonly dict errors
+
+    cdef Lane lane_for(self, Call call)
 
 
 cdef class Origin:

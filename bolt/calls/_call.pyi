@@ -24,6 +24,7 @@ class Lane:
 
 class Target(Lane):
     choose: Callable[[Call], Any] | None
+    ahead: list[Any] | None
     driver: Final[Driver]
     calls: Final[int]
     queued_bytes: Final[int]

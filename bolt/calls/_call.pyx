@@ -59,10 +59,18 @@ cdef class Lane:
 
 
 cdef class Target(Lane):
-    """Where calls go. `choose(call)`, if it is set, narrows that down to another lane."""
+    """Where calls go. `choose(call)`, if it is set, narrows that down to another lane.
+
+    `ahead` may hold its next choices, the first at the end.
+    """
 
     def __init__(self, Driver driver not None):
         self.driver, self.errors = driver, {}
+
+    cdef Lane lane_for(self, Call call):
+        if self.ahead:
+            return self.ahead.pop()
+        return self if self.choose is None else self.choose(call)
 
     def place(self, call):
         """On the loop: sends, keeps or fails a call that has no channel."""
@@ -176,7 +184,7 @@ cdef class Call(Outgoing):
             target.driver.watch(self)
         try:
             if may_write and channel is None:
-                lane = target if target.choose is None else target.choose(self)
+                lane = target.lane_for(self)
                 channel = lane.pick(self) if lane.sole is None else lane.sole
             if self.on_done is not None and (not may_write or channel is None or channel.paused):
                 self.charge_to_target()

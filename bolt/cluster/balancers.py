@@ -1,8 +1,8 @@
 """The ways to choose a server for a call.
 
-Pickers run on every call, from any thread and with no lock. So what changes from call to call lives in
-iterators written in C, whose `next` is atomic, and what is costly to prepare waits for a picker's second
-call, which the picker made for a retry never gets.
+Pickers are called from any thread and with no lock, so what changes from call to call lives in lists and
+iterators written in C, whose steps are atomic. What is costly to prepare waits for a picker's second call,
+which the picker made for a retry never gets.
 """
 
 import math
@@ -10,15 +10,17 @@ import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
-from itertools import accumulate, cycle, repeat, starmap
+from functools import cache, lru_cache
+from itertools import accumulate, cycle, islice, repeat, starmap
 from random import Random
-from typing import Protocol, TypeVar, cast, runtime_checkable
+from typing import Generic, Protocol, TypeVar, runtime_checkable
 
 from bolt.address import Address, is_local
 from bolt.cluster import ring
 
 _MAX_TURNS = 20_000
+_HAND = 128
+_LONGEST_RUN = 16
 _MAX_CACHED_KEYS = 4096
 _MAX_CACHED_KEY_LENGTH = 128
 
@@ -67,9 +69,27 @@ class Balancer(Protocol):
         """
 
 
-def _each_in_turn(endless: Iterator[M]) -> Callable[[Keyed], M]:
-    # The call lands in `next`'s default, which is never needed. That spares each call a Python frame.
-    return cast(Callable[[Keyed], M], partial(next, endless))
+class Dealer(Generic[M]):
+    """A picker that does not look at the call, and so can pick for several at a time.
+
+    The compiled path of a call pops `ahead` itself, and comes here only once that is empty.
+    """
+
+    def __init__(self, deal: Callable[[], list[M]]) -> None:
+        self.ahead: list[M] = []
+        self._deal = deal
+
+    def __call__(self, call: Keyed) -> M:
+        if self.ahead:
+            with suppress(IndexError):  # Another thread took the last.
+                return self.ahead.pop()
+        hand = self._deal()
+        self.ahead += hand[:0:-1]
+        return hand[0]
+
+
+def _whole_rounds(turns: list[M]) -> list[M]:
+    return turns * math.ceil(_HAND / len(turns))
 
 
 class _Randomized:
@@ -87,7 +107,8 @@ class WeightedRandom(_Randomized):
     """Picks at random, in proportion to the weights."""
 
     def picker(self, members: Sequence[M]) -> Callable[[Keyed], M]:
-        return _each_in_turn(map(list(members).__getitem__, self._draws(members)))
+        draws = map(list(members).__getitem__, self._draws(members))
+        return Dealer(lambda: list(islice(draws, _HAND)))
 
 
 class LocalFirst(WeightedRandom):
@@ -105,17 +126,19 @@ class LeastLoaded(_Randomized):
         choices, draws = tuple(members), self._draws(members)
         offsets = cycle(self._random.sample(range(1, len(choices)), len(choices) - 1) or [0])
 
-        def pick(call: Keyed) -> M:
+        def deal() -> list[M]:
             index = next(draws)
             first = choices[index]
-            if load := first.in_flight:
-                second = choices[index - next(offsets)]
-                # Counting this call keeps an idle server of low weight from drawing more than its share.
-                if (second.in_flight + 1) * first.weight <= load * second.weight:
-                    return second
-            return first
+            if not (load := first.in_flight):
+                return [first]
+            second = choices[index - next(offsets)]
+            other_load = second.in_flight
+            # Counting this call keeps an idle server of low weight from drawing more than its share.
+            best = second if (other_load + 1) * first.weight <= load * second.weight else first
+            # A few more calls change little between servers that have many, and need no comparison.
+            return [best] * (min(load // 2, other_load // 2, _LONGEST_RUN) or 1)
 
-        return pick
+        return Dealer(deal)
 
 
 class RoundRobin(_Randomized):
@@ -124,7 +147,7 @@ class RoundRobin(_Randomized):
     def picker(self, members: Sequence[M]) -> Callable[[Keyed], M]:
         # A fixed start would send every retry, and every new client's first call, to the same server.
         start = self._random.randrange(len(members))
-        return _each_in_turn(cycle([*members[start:], *members[:start]]))
+        return Dealer(_whole_rounds([*members[start:], *members[:start]]).copy)
 
 
 class WeightedRoundRobin(_Randomized):
@@ -145,18 +168,13 @@ class WeightedRoundRobin(_Randomized):
             )
             return [choices[index] for _, index in times]
 
-        turns = iter(schedule(1)[:1])
+        @cache
+        def later_rounds() -> list[M]:
+            first, *rest = schedule(_MAX_TURNS)
+            return _whole_rounds([*rest, first])
 
-        def pick(call: Keyed) -> M:
-            nonlocal turns
-            try:
-                return next(turns)
-            except StopIteration:
-                first, *rest = schedule(_MAX_TURNS)
-                turns = cycle([*rest, first])
-                return next(turns)
-
-        return pick
+        first_turn = iter([schedule(1)[:1]])
+        return Dealer(lambda: next(first_turn, None) or later_rounds())
 
 
 def _turns_per_round(weights: Sequence[int]) -> list[int]:

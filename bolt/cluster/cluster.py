@@ -12,7 +12,7 @@ from bolt._connection import Channel
 from bolt._driver import Driver
 from bolt.address import Address, parse_addresses
 from bolt.calls._call import Call, Lane, Target
-from bolt.cluster.balancers import Balancer
+from bolt.cluster.balancers import Balancer, Dealer
 from bolt.cluster.failover import History, Remedy, RetryBudget, remedy_for
 from bolt.cluster.pool import Pool, Pools, State, take_all
 from bolt.discovery import Discovery, ServiceKey
@@ -236,6 +236,7 @@ class Cluster(Target):
         ]
         if (snapshot := [(member, member.weight) for member in usable]) != self._usable:
             self._usable, self.choose = snapshot, self._balancer.picker(usable) if usable else None
+            self.ahead = self.choose.ahead if isinstance(self.choose, Dealer) else None
         self.sole = usable[0].sole if usable and len(members) == 1 else None
         self._changed.set()
 

@@ -4,7 +4,7 @@ from cpython.buffer cimport PyBUF_WRITE
 from cpython.memoryview cimport PyMemoryView_FromMemory
 
 from bolt._codec cimport Span
-from bolt._connection cimport HIGH_WATER, Channel, Link, full_batch
+from bolt._connection cimport HIGH_WATER, Channel, Link
 from bolt._driver cimport Driver
 from bolt._polling cimport await_asleep, await_awake, is_prompt
 
@@ -19,7 +19,7 @@ cdef class TransportLink(Link):
     cdef Driver driver
     cdef object on_open, transport, transport_write
     cdef int fd
-    cdef bint flush_deferring, sole_reader
+    cdef bint sole_reader
     cdef readonly object closed
 
     def __init__(self, Driver driver not None, on_open):
@@ -43,7 +43,7 @@ cdef class TransportLink(Link):
 
     def buffer_updated(self, Py_ssize_t size):
         self.sole_reader, self.driver.latest_reader = self.driver.latest_reader == self.fd, self.fd
-        self.driver.begin_batch()
+        self.driver.batches.begin()
         try:
             if size:
                 self.channel.received(size, True)
@@ -53,7 +53,7 @@ cdef class TransportLink(Link):
             self.channel.flush()  # The frames before the broken one keep their replies.
             self.channel.close(error)
         finally:
-            self.driver.end_read()
+            self.driver.batches.end_read()
 
     def pause_writing(self):
         self.channel.paused = True
@@ -85,17 +85,13 @@ cdef class TransportLink(Link):
             self.transport_write(data)
 
     cdef bint flushes_later(self, Py_ssize_t calls) except -1:
-        if calls >= full_batch(self.driver.deadlines.count):
-            return False
-        if not self.flush_deferring and self.driver.defer_flush():
-            self.flush_deferring = True
-            self.driver.unflushed.append(self)
-        return self.flush_deferring
+        return self.driver.batches.hold(self, calls, self.driver.deadlines.count)
 
-    def flush_deferred(self):
+    cdef send_held(self):
+        self.channel.flush()
+
+    cdef after_lone_batch(self):
         cdef Channel channel = self.channel
-        self.flush_deferring = False
-        channel.flush()
         # One caller that makes one call after another, and nothing else to do but wait for the next.
         if self.sole_reader and channel.frames_in_read == 1 and is_prompt(channel.turnaround):
             if channel.requests == 0 and channel.batch_calls == 0 and channel.error is None:

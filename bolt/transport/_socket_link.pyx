@@ -11,8 +11,9 @@ cimport cython
 from cpython.time cimport monotonic
 from libc.errno cimport EAGAIN, EINTR, errno
 
+from bolt._batches cimport full_batch
 from bolt._codec cimport FrameView, Span, parse_frame, span_of
-from bolt._connection cimport HIGH_WATER, Link, Outgoing, full_batch
+from bolt._connection cimport HIGH_WATER, Link, Outgoing
 from bolt._driver cimport Driver
 from bolt._waiters cimport Bell
 from bolt._polling cimport await_asleep, await_awake, is_prompt

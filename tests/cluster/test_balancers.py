@@ -150,7 +150,17 @@ def test_least_loaded_keeps_load_in_proportion_to_weight():
     pick = LeastLoaded(seed=1).picker(members)
     for _ in range(400):
         pick(call()).in_flight += 1
-    assert [member.in_flight for member in members] == pytest.approx([100, 300], abs=3)
+    assert [member.in_flight for member in members] == pytest.approx([100, 300], abs=16)
+
+
+@pytest.mark.parametrize(("load", "run"), [(0, 1), (3, 1), (8, 4), (1000, 16)])
+def test_least_loaded_compares_again_after_a_run_that_grows_with_the_load(load, run):
+    lighter, heavier = members = servers(100, 100)
+    lighter.in_flight, heavier.in_flight = load, load + 1
+    pick = LeastLoaded(seed=1).picker(members)
+    first = pick(call())
+    lighter.in_flight = load + 2
+    assert [first, *(pick(call()) for _ in range(run))] == [lighter] * run + [heavier]
 
 
 def test_least_loaded_does_not_flood_an_idle_server_that_is_warming_up():
