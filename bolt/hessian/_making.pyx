@@ -7,12 +7,12 @@ It is switched off only around an allocation, where no other code can run.
 
 from cpython.list cimport PyList_GET_ITEM, PyList_New
 from cpython.object cimport PyObject, PyTypeObject
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp
 
 from bolt.hessian._input cimport Input, take_string
 from bolt.hessian._plan cimport Plan
-from bolt.hessian._text cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_ASCII
+from bolt.hessian._text cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_IS_ASCII, sketch
 
 from bolt.java._markers import Int
 
@@ -91,21 +91,21 @@ cdef object plain_decimal(str text, object cls):
 
 cdef str take_word(Input stream, Plan plan):
     """Takes a string that tends to come again. If the plan met it lately, it is neither made nor hashed."""
-    cdef Py_ssize_t index, size = stream.position[0]
+    cdef Py_ssize_t size = stream.position[0]
     cdef const uint8_t* first = stream.position + 1
-    cdef uint32_t code = 0
     if size >= 0x20 or size > stream.end - first:
         return take_string(stream)
     if plan.words is None:
         plan.words = [""] * (1 << WORD_BITS)
-    for index in range(size):
-        code = 33 * code + first[index]
-    index = <uint32_t>(code * 0x9e3779b1U) >> 32 - WORD_BITS
+    cdef uint64_t bits = sketch(first, size)
+    cdef Py_ssize_t index = (bits + size) * 0x9e3779b97f4a7c15ULL >> 64 - WORD_BITS
     cdef PyObject* words = <PyObject*>plan.words
     cdef PyObject* known = PyList_GET_ITEM(<list>words, index)
-    if PyUnicode_GET_LENGTH(<str>known) == size and memcmp(PyUnicode_DATA(<str>known), first, size) == 0:
-        stream.position = first + size
-        return <str>known
+    cdef const uint8_t* letters = <const uint8_t*>PyUnicode_DATA(<str>known)
+    if PyUnicode_GET_LENGTH(<str>known) == size:
+        if sketch(letters, size) == bits if size <= 8 else memcmp(letters, first, size) == 0:
+            stream.position = first + size
+            return <str>known
     word = take_string(stream)
     if PyUnicode_IS_ASCII(word):
         plan.words[index] = word

@@ -2,14 +2,9 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
+from bolt.hessian._identities cimport Identities
 from bolt.hessian._numbers cimport LONGEST_NUMBER, int_form, tagged
 from bolt.hessian._plan cimport Definition
-
-
-cdef struct Entry:
-    PyObject* value
-    PyObject* role
-    Py_ssize_t number
 
 
 @cython.no_gc
@@ -22,8 +17,7 @@ cdef class Output:
     cdef PyObject* latest_definition
     cdef Py_ssize_t reference_count, definition_count, type_count, latest_number
     cdef dict types
-    cdef Entry* entries
-    cdef Py_ssize_t entry_count, entry_mask
+    cdef Identities identities
 
     cdef bytes finish(self)
     cdef int put_raw(self, const void* data, Py_ssize_t size) except -1
@@ -44,7 +38,6 @@ cdef class Output:
     cdef int _put_type(self, str type_name) except -1
     cdef Py_ssize_t _number_of(self, Definition definition) except -1
     cdef int _put_definition(self, Definition definition) except -1
-    cdef int _grow_entries(self) except -1
 
 
 cdef inline int reserve(Output self, Py_ssize_t size) except -1:

@@ -2,12 +2,12 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject
-from cpython.ref cimport Py_XDECREF, Py_XINCREF
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+from cpython.ref cimport Py_XDECREF
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
+from bolt.hessian._identities cimport number_of, release
 from bolt.hessian._numbers cimport LONGEST_NUMBER, double_form, int_form, long_form, tagged
 from bolt.hessian._plan cimport Definition, bytes_of
 from bolt.hessian._text cimport (
@@ -32,33 +32,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     FIRST_CAPACITY = 472  # About the largest bytes object that Python's small-object allocator serves.
-    FIRST_ENTRIES = 16  # And the largest table.
     SPARE = 256
-
-
-cdef inline Entry* entry_for(Output self, PyObject* value, PyObject* role) except NULL:
-    if self.entries == NULL:
-        self._grow_entries()
-    return find(self.entries, self.entry_mask, value, role)
-
-
-cdef inline Entry* find(Entry* entries, Py_ssize_t mask, PyObject* value, PyObject* role) noexcept:
-    cdef size_t index = (<uint64_t><size_t>value * 0x9e3779b97f4a7c15ULL) >> 32
-    cdef Entry* entry = &entries[index & mask]
-    while entry.value != NULL and (entry.value != value or entry.role != role):
-        index += 1
-        entry = &entries[index & mask]
-    return entry
-
-
-cdef inline int remember(
-    Output self, Entry* entry, object value, PyObject* role, Py_ssize_t number
-) except -1:
-    # The table owns the value, or a later one could take its address and pass for it.
-    Py_XINCREF(<PyObject*>value)
-    entry.value, entry.role, entry.number = <PyObject*>value, role, number
-    self.entry_count += 1
-    return self._grow_entries() if self.entry_count * 3 > self.entry_mask * 2 else 0
 
 
 @cython.no_gc
@@ -66,12 +40,8 @@ cdef class Output:
     """One stream: its bytes and its three tables."""
 
     def __dealloc__(self):
-        cdef Py_ssize_t index
         Py_XDECREF(self.stream)
-        if self.entry_count:
-            for index in range(self.entry_mask + 1):
-                Py_XDECREF(self.entries[index].value)
-        PyMem_Free(self.entries)
+        release(&self.identities)
 
     cdef bytes finish(self):
         """Returns the stream. Nothing may be written afterwards."""
@@ -98,20 +68,6 @@ cdef class Output:
         self.start = <uint8_t*>PyBytes_AS_STRING(<object>self.stream)
         self.position = self.start + used
         self.end = self.start + capacity
-        return 0
-
-    cdef int _grow_entries(self) except -1:
-        cdef Py_ssize_t index, mask = max(self.entry_mask * 4 + 3, FIRST_ENTRIES - 1)
-        cdef Entry* entries = <Entry*>PyMem_Calloc(mask + 1, sizeof(Entry))
-        cdef Entry* entry
-        if entries == NULL:
-            raise MemoryError
-        for index in range(self.entry_mask + 1 if self.entry_count else 0):
-            entry = &self.entries[index]
-            if entry.value != NULL:
-                find(entries, mask, entry.value, entry.role)[0] = entry[0]
-        PyMem_Free(self.entries)
-        self.entries, self.entry_mask = entries, mask
         return 0
 
     cdef int put_raw(self, const void* data, Py_ssize_t size) except -1:
@@ -211,18 +167,18 @@ cdef class Output:
 
         Otherwise the list, map or object that is opened next must be this value.
         """
-        cdef Entry* entry = entry_for(self, <PyObject*>value, <PyObject*>role)
-        if entry.value == NULL:
-            return remember(self, entry, value, <PyObject*>role, self.reference_count)
+        cdef Py_ssize_t number = number_of(&self.identities, value, <PyObject*>role, self.reference_count)
+        if number == self.reference_count:
+            return 0
         if self.dialect == 4:
             put_tagged(self, 0x51, 0, 0)
-            self.put_int(entry.number)
-        elif entry.number < 0x100:
-            put_tagged(self, 0x4a, entry.number, 1)
-        elif entry.number < 0x10000:
-            put_tagged(self, 0x4b, entry.number, 2)
+            self.put_int(number)
+        elif number < 0x100:
+            put_tagged(self, 0x4a, number, 1)
+        elif number < 0x10000:
+            put_tagged(self, 0x4b, number, 2)
         else:
-            put_tagged(self, 0x52, entry.number, 4)
+            put_tagged(self, 0x52, number, 4)
         return 1
 
     cdef int open_list(self, str type_name, Py_ssize_t length) except -1:
@@ -278,12 +234,9 @@ cdef class Output:
         return put_object_head(self, definition)
 
     cdef Py_ssize_t _number_of(self, Definition definition) except -1:
-        cdef Entry* entry = entry_for(self, <PyObject*>definition, NULL)
-        cdef Py_ssize_t number = entry.number
-        if entry.value == NULL:
-            number = self.definition_count
+        cdef Py_ssize_t number = number_of(&self.identities, definition, NULL, self.definition_count)
+        if number == self.definition_count:
             self.definition_count += 1
-            remember(self, entry, definition, NULL, number)
             self._put_definition(definition)
         return number
 

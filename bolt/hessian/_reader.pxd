@@ -21,7 +21,8 @@ cdef class Reader(History):
     cdef int finish(self) except -1
     cdef object explain(self, object error, str root)
 
-    cdef object _value(self, Plan plan)
+    cdef inline object _value(self, Plan plan)
+    cdef object _other(self, Plan plan, int family)
     cdef inline int _next_family(self) noexcept
     cdef inline object _word(self, Plan plan, Plan owner)
     cdef object _unusual(self, Plan plan, int family)

@@ -107,11 +107,19 @@ cdef class Reader(History):
     cdef object explain(self, object error, str root):
         return explained(self, error, root, self.max_depth)
 
-    cdef object _value(self, Plan plan):
+    cdef inline object _value(self, Plan plan):
+        cdef int family = self._next_family()
+        cdef PyObject* wanted = <PyObject*>plan
+        if plan.kind == Kind.OPTIONAL and family != Family.NULL_TAG:
+            wanted = <PyObject*>plan.item
+        if family == Family.OBJECT_TAG:
+            if (<Plan>wanted).kind in (Kind.RECORD, Kind.BUILT, Kind.ENUM, Kind.DECIMAL, Kind.ANY):
+                return self._object(<Plan>wanted)
+        return self._other(<Plan>wanted, family)
+
+    cdef object _other(self, Plan plan, int family):
         cdef Kind kind = plan.kind
         cdef int64_t number
-        cdef PyObject* item
-        cdef int family = self._next_family()
         if family == Family.STRING_TAG:
             if kind == Kind.STRING or kind == Kind.ANY:
                 return take_string(self)
@@ -133,18 +141,12 @@ cdef class Reader(History):
             if kind in (Kind.OPTIONAL, Kind.ANY, Kind.NULL_ONLY):
                 self.position += 1
                 return None
-        elif family == Family.OBJECT_TAG:
-            if kind in (Kind.RECORD, Kind.BUILT, Kind.ENUM, Kind.DECIMAL, Kind.ANY):
-                return self._object(plan)
         elif family == Family.LIST_TAG:
             if kind == Kind.COLLECTION or kind == Kind.ANY:
                 return self._collection(plan)
         elif family == Family.MAP_TAG:
             if kind == Kind.MAP or kind == Kind.ANY:
                 return self._map(plan)
-        if kind == Kind.OPTIONAL:
-            item = <PyObject*>plan.item
-            return self._value(<Plan>item)
         if family == Family.INVALID_TAG or family == Family.DEFINITION_TAG:
             self.peek(plan)
             return self._value(plan)

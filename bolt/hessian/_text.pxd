@@ -43,17 +43,23 @@ cdef inline uint8_t* put_string_head(uint8_t* out, Py_ssize_t units, int dialect
     return out + 3
 
 
-cdef inline bint is_ascii(const uint8_t* data, Py_ssize_t size) noexcept:
-    cdef uint64_t word, bits
+cdef inline uint64_t sketch(const uint8_t* data, Py_ssize_t size) noexcept:
+    """Holds each of up to eight bytes, and of more the last eight. It reads nothing beyond them."""
     cdef uint32_t first, last
-    cdef Py_ssize_t index = 0
+    cdef uint64_t bits
     if size < 4:
-        return size == 0 or (data[0] | data[size >> 1] | data[size - 1]) < 0x80
+        return data[0] | data[size >> 1] << 8 | data[size - 1] << 16 if size else 0
     if size < 8:
         memcpy(&first, data, 4)
         memcpy(&last, data + size - 4, 4)
-        return not (first | last) & 0x80808080U
+        return <uint64_t>last << 32 | first
     memcpy(&bits, data + size - 8, 8)
+    return bits
+
+
+cdef inline bint is_ascii(const uint8_t* data, Py_ssize_t size) noexcept:
+    cdef uint64_t word, bits = sketch(data, size)
+    cdef Py_ssize_t index = 0
     while index < size - 8:
         memcpy(&word, data + index, 8)
         bits |= word

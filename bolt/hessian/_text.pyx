@@ -132,39 +132,54 @@ cdef const uint8_t* take_all(const uint8_t* data, Py_ssize_t units, decoded* fir
     """Reads at most three bytes a unit, and looks at one more."""
     cdef decoded* out = first + text.length
     cdef uint32_t bits, code, low
+    cdef Py_ssize_t count
     while units:
         bits = load(data)
         if not bits & 0x80:
-            if not bits & 0x80808080U and units >= 4:
-                out[0], out[1], out[2], out[3] = bits & 0xff, bits >> 8 & 0xff, bits >> 16 & 0xff, bits >> 24
-                data, out, units = data + 4, out + 4, units - 4
-                continue
-            code = bits & 0x7f
-            data += 1
-        elif bits & 0xc0c0f0 == 0x8080e0:
-            code = unit_of(bits)
-            if code >> 11 == 0x1b:
-                if decoded is uint16_t:
-                    widen(text, out - first)
-                    return take_run(data, units, text)
-                else:
-                    low = load(data + 3) if units > 1 else 0
-                    if code < 0xdc00 and low & 0xc0f0ff == 0x80b0ed:
-                        code = paired(code, unit_of(low))
-                        data, units = data + 3, units - 1
-                    elif code >= 0xdc00 and out != first and out[-1] >> 10 == 0x36:
-                        out -= 1
-                        code = paired(out[0], code)
-            data += 3
-        elif bits & 0xc0e0 == 0x80c0:
-            code = (bits & 0x1f) << 6 | bits >> 8 & 0x3f
-            data += 2
-        else:
+            count = 1
+            out[0] = bits & 0xff
+            if units >= 4:
+                out[1], out[2], out[3] = bits >> 8 & 0xff, bits >> 16 & 0xff, bits >> 24
+                if not bits & 0x80808080U:
+                    data, out, units = data + 4, out + 4, units - 4
+                    continue
+                count = 1 if bits & 0x8000 else 2 if bits & 0x800000 else 3
+            data, out, units = data + count, out + count, units - count
+            if not units:
+                break
+            bits = load(data)
+        if bits & 0xc0e0 == 0x80c0:
+            while units and load(data) & 0xc0e0 == 0x80c0:
+                out[0] = (data[0] & 0x1f) << 6 | data[1] & 0x3f
+                data, out, units = data + 2, out + 1, units - 1
+        elif is_plain_three(bits):
+            while units and is_plain_three(load(data)):
+                out[0] = unit_of(load(data))
+                data, out, units = data + 3, out + 1, units - 1
+        elif bits & 0xc0e0ff == 0x80a0ed:
+            if decoded is uint16_t:
+                widen(text, out - first)
+                return take_run(data, units, text)
+            else:
+                code = unit_of(bits)
+                low = load(data + 3) if units > 1 else 0
+                if code < 0xdc00 and low & 0xc0f0ff == 0x80b0ed:
+                    code = paired(code, unit_of(low))
+                    data, units = data + 3, units - 1
+                elif code >= 0xdc00 and out != first and out[-1] >> 10 == 0x36:
+                    out -= 1
+                    code = paired(out[0], code)
+                out[0] = code
+                data, out, units = data + 3, out + 1, units - 1
+        elif bits & 0x80:
             raise Mismatch(f"a string has a broken character that starts with the byte 0x{data[0]:02x}")
-        out[0] = code
-        out, units = out + 1, units - 1
     text.length = out - first
     return data
+
+
+cdef inline bint is_plain_three(uint32_t bits) noexcept:
+    """Whether the bytes start with a unit of three that is no surrogate."""
+    return bits & 0xc0c0f0 == 0x8080e0 and bits & 0x200f != 0x200d
 
 
 cdef inline uint32_t paired(uint32_t high, uint32_t low) noexcept:

@@ -7,6 +7,7 @@ cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from cpython.datetime cimport PyDateTime_Check, import_datetime
+from cpython.dict cimport PyDict_Next
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
@@ -35,6 +36,11 @@ from bolt.hessian._planner import UNTYPED, plan_of_instances
 from bolt.java import Key, Object, TypedList, TypedMap, TypedSet
 from bolt.java._mismatch import Mismatch, blame, in_field, in_item, public_error, too_deep, unexpected
 from bolt.java._records import UNDECLARED as _UNDECLARED
+
+
+cdef extern from "Python.h":
+    Py_ssize_t PyDict_GET_SIZE(object entries)
+
 
 import_datetime()
 
@@ -91,7 +97,12 @@ cdef class Writer(Output):
         raise failure
 
     cdef inline int _value(self, object value, Plan plan) except -1:
-        return self._scalar(value, plan) or self._other(value, plan)
+        cdef PyObject* wanted = <PyObject*>plan
+        if plan.kind == Kind.OPTIONAL and value is not None:
+            wanted = <PyObject*>plan.item
+        if (<Plan>wanted).kind == Kind.RECORD and type(value) is (<Plan>wanted).cls:
+            return self._record(value, <Plan>wanted)
+        return self._scalar(value, <Plan>wanted) or self._other(value, <Plan>wanted)
 
     cdef bint _scalar(self, object value, Plan plan) except -1:
         """Writes a string, number, boolean or null that suits the plan, or returns False.
@@ -292,29 +303,31 @@ cdef class Writer(Output):
     cdef int _map(self, object value, Plan plan, str type_name) except -1:
         cdef PyObject* key_plan = <PyObject*>plan.key
         cdef PyObject* item_plan = <PyObject*>plan.item
-        cdef bint is_open = False, in_entry = False
+        cdef PyObject* next_key
+        cdef PyObject* next_item
+        cdef Py_ssize_t first = 0, place = 0
+        cdef bint in_entry = False
         if self._refers(value, plan):
             return 0
         descend(self)
-        cdef dict entries = value if type(value) is dict else dict(value.items())
+        entries = value if type(value) is dict else dict(value.items())
+        cdef Py_ssize_t size = PyDict_GET_SIZE(entries)
+        # In dialect 3, Java would take a leading `true` for the tag of a type.
+        if type_name is None and self.dialect == 3 and PyDict_Next(entries, &first, &next_key, NULL):
+            if may_be_true(<object>next_key):
+                type_name = "java.util.HashMap"
+        self.open_map(type_name)
         try:
-            for key, item in entries.items():
-                if not is_open:
-                    # In dialect 3, Java would take a leading `true` for the tag of a type.
-                    if type_name is None and self.dialect == 3 and may_be_true(key):
-                        self.open_map("java.util.HashMap")
-                    else:
-                        self.open_map(type_name)
-                    is_open = True
-                in_entry = True
+            while PyDict_Next(entries, &place, &next_key, &next_item):
+                key, item, in_entry = <object>next_key, <object>next_item, True
                 self._value(key, <Plan>key_plan)
                 self._value(item, <Plan>item_plan)
                 in_entry = False
+                if PyDict_GET_SIZE(entries) != size:
+                    raise Mismatch("the map changed while it was being written")
         finally:
             if in_entry:
                 blame(in_item, key)
-        if not is_open:
-            self.open_map(type_name)
         self.depth -= 1
         return self.put_end()
 
