@@ -21,7 +21,14 @@ cdef class Driver:
 
     cdef Batches batches
     cdef int latest_reader
+    cdef bint reading_alone
+    cdef object after_this_read
 
     cpdef bint on_loop(self) except -1
     cpdef post(self, callback)
+    cpdef _open_mail(self)
     cdef watch(self, Pending entry)
+    cdef bint begin_read(self, int fd) noexcept
+    cdef after_reads(self, set_to_work)
+    cdef end_read(self)
+    cpdef _collect(self, set_to_work)

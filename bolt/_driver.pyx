@@ -43,8 +43,8 @@ cdef class Driver:
     def later(self, double delay, callback):
         return self.loop.call_later(min(delay, LONGEST_TIMER), callback, context=self.context)
 
-    def soon(self, callback, *arguments):
-        self.loop.call_soon(callback, *arguments, context=self.context)
+    def soon(self, callback):
+        self.loop.call_soon(callback, context=self.context)
 
     def stop(self):
         if self.timer is not None:
@@ -66,15 +66,7 @@ cdef class Driver:
             self.mailbox.clear()
             self.mail_announced = False
 
-    def collect(self, set_to_work):
-        """On the loop: calls a function that sets other threads to work, then runs what they have posted."""
-        self.mail_announced = True
-        try:
-            set_to_work()
-        finally:
-            self._open_mail()
-
-    def _open_mail(self):
+    cpdef _open_mail(self):
         self.mail_announced = False
         self.batches.begin()
         take = self.mailbox.popleft
@@ -107,3 +99,32 @@ cdef class Driver:
             self.timer_due = entry.deadline
             # uvloop counts whole milliseconds, and would spin on less.
             self.timer = self.later(max(entry.deadline - now, 0.001), self._expire_due)
+
+    # Reads
+
+    cdef bint begin_read(self, int fd) noexcept:
+        """Says whether the read before this one was from the same socket, so that others are unlikely."""
+        self.reading_alone, self.latest_reader = self.latest_reader == fd, fd
+        self.batches.begin()
+        return self.reading_alone
+
+    cdef after_reads(self, set_to_work):
+        """Once all that waits has been read, calls a function that sets other threads to work."""
+        if self.reading_alone:
+            self.after_this_read = set_to_work
+        else:
+            self.loop.call_soon(self._collect, set_to_work, context=self.context)
+
+    cdef end_read(self):
+        set_to_work, self.after_this_read, self.reading_alone = self.after_this_read, None, False
+        self.batches.end_read()
+        if set_to_work is not None:
+            self._collect(set_to_work)
+
+    cpdef _collect(self, set_to_work):
+        # What those threads post meanwhile need not wake the loop.
+        self.mail_announced = True
+        try:
+            set_to_work()
+        finally:
+            self._open_mail()

@@ -44,8 +44,10 @@ cdef class Target(Lane):
 
 cdef class Origin:
     cdef public Target target
+    cdef public dict targets
     cdef public object completions
 
+    cdef Target known_target(self, Call call)
     cdef Target target_for(self, Call call)
     cdef Target target_on_running_loop(self, Call call)
     cdef Target resolved(self, Call call)

@@ -35,7 +35,9 @@ class Target(Lane):
 
 class Origin:
     target: Target | None
+    targets: dict[Any, Any] | None
     completions: Executor
+    def forget_targets(self) -> None: ...
     def resolve(self, service: ServiceKey | None) -> Target: ...
 
 class Call(Outgoing):

@@ -82,16 +82,26 @@ cdef class Target(Lane):
 
 
 cdef class Origin:
-    """What a client and its views share. While `target` is set and fits, it spares them `resolve`."""
+    """What a client and its views share.
+
+    `target`, or with a registry `targets` by service name, spares them `resolve` for as long as it fits.
+    """
 
     def resolve(self, service):
         return self.target
 
+    def forget_targets(self):
+        self.target = self.targets = None
+
+    cdef Target known_target(self, Call call):
+        return self.target if self.targets is None else self.targets.get(call.operation.service_name)
+
     cdef Target target_for(self, Call call):
-        return self.resolved(call) if self.target is None else self.target
+        cdef Target target = self.known_target(call)
+        return self.resolved(call) if target is None else target
 
     cdef Target target_on_running_loop(self, Call call):
-        cdef Target target = self.target
+        cdef Target target = self.known_target(call)
         if target is None or not target.driver.on_loop():
             target = self.resolved(call)
             if not target.driver.on_loop():

@@ -48,18 +48,24 @@ cdef class Heartbeat(Operation):
 
 
 cdef Operation message_operation(Options options, request, class_name, returns):
-    cdef bint plain = class_name is None and returns is None and not is_big_integer(request)
-    operation = options.operations.get(type(request)) if plain else None
-    if operation is not None:
-        return <Operation>operation
-    if class_name is None:
-        if request is None:
-            raise SerializationError("None has no class to route by; give class_name=")
-        class_name = java.class_name_of(request)
+    if class_name is not None:
+        return named_operation(options, class_name, returns)
+    if request is None:
+        raise SerializationError("None has no class to route by; give class_name=")
+    if is_big_integer(request):
+        return named_operation(options, java.class_name_of(request), returns)
+    cdef object kind = type(request) if returns is None else (type(request), returns)
+    operation = options.operations.get(kind)
+    if operation is None:
+        operation = named_operation(options, java.class_name_of(request), returns)
+        if type_decides_class(request):
+            options.keep(kind, operation)
+    return <Operation>operation
+
+
+cdef Operation named_operation(Options options, class_name, returns):
     operation = options.operations.get((class_name, returns))
     if operation is None:
         operation = Message(class_name, options.format, Any if returns is None else returns)
         options.keep((class_name, returns), operation)
-    if plain and type_decides_class(request):
-        options.operations[type(request)] = operation
     return <Operation>operation

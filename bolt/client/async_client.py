@@ -69,14 +69,17 @@ class _LoopSessions(Sessions):
 
     def reopen(self) -> None:
         if self.closed:
-            self._by_loop, self.target, self.closed = {}, None, False
+            self._by_loop, self.closed = {}, False
+            self.forget_targets()
 
     def forget_parent(self) -> object:
-        inherited, self._by_loop, self.target = self._by_loop, {}, None
+        inherited, self._by_loop = self._by_loop, {}
+        self.forget_targets()
         return inherited
 
     async def close(self, timeout: float) -> None:
-        self.closed, self.target = True, None
+        self.closed = True
+        self.forget_targets()
         for loop, (session, _) in list(self._by_loop.items()):
             if loop is asyncio.get_running_loop():
                 await session.close(timeout)

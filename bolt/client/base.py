@@ -1,13 +1,12 @@
 """What the two clients share."""
 
 import ssl
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from bolt.calls._call import Origin
 from bolt.calls._options import Options
-from bolt.client.session import Plan, Session
+from bolt.client.session import Plan, Session, Tally
 from bolt.cluster.balancers import Balancer, balancer_for
 from bolt.discovery import Target, discovery_for
 from bolt.dispatch.executor import Executor
@@ -113,8 +112,11 @@ class Sessions(Origin):
         raise NotImplementedError
 
     def resolve(self, service: Any) -> Any:
-        cluster = self.current().cluster(service)
-        if not self.plan.discovery.per_service:
+        session = self.current()
+        cluster = session.cluster(service)
+        if self.plan.discovery.per_service:
+            self.targets = session.clusters
+        else:
             self.target = cluster
         return cluster
 
@@ -136,12 +138,12 @@ class BaseClient(Endpoint):
     def stats(self) -> ClientStats:
         """The counters, and the state of each address. Any thread may ask at any time."""
         sessions = self._sessions.all()
-        clusters = [cluster for session in sessions for cluster in list(session.clusters.values())]
+        tally = sum((session.tally() for session in sessions), Tally())
         pools = {name: pool for session in sessions for name, pool in session.pools.by_address.copy().items()}
         return ClientStats(
             **endpoint_counts(self._setup, [session.host for session in sessions]),
-            calls=sum(cluster.calls for cluster in clusters),
-            errors=dict(sum((Counter(cluster.errors.copy()) for cluster in clusters), Counter())),
-            retries=sum(cluster.budget.spent for cluster in clusters),
+            calls=tally.calls,
+            errors=dict(tally.errors),
+            retries=tally.retries,
             addresses={name: pool.stats() for name, pool in pools.items()},
         )

@@ -75,7 +75,8 @@ class _ThreadSessions(Sessions):
 
     def close(self, timeout: float) -> None:
         with self._lock:
-            self.closed, self.target, running = True, None, self._running
+            self.closed, running = True, self._running
+            self.forget_targets()
         if running is not None:
             if running.finalizer.detach():
                 running.stop(timeout)
@@ -85,10 +86,12 @@ class _ThreadSessions(Sessions):
     def reopen(self) -> None:
         with self._lock:
             if self.closed:
-                self._running, self.target, self.closed = None, None, False
+                self._running, self.closed = None, False
+                self.forget_targets()
 
     def forget_parent(self) -> object:
-        inherited, self._lock, self._running, self.target = self._running, RLock(), None, None
+        inherited, self._lock, self._running = self._running, RLock(), None
+        self.forget_targets()
         if inherited is not None:
             inherited.finalizer.detach()
             for link in inherited.links():

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from copy import copy
+from functools import partial
 from random import random
 
 from bolt._connection import Channel
@@ -21,6 +22,7 @@ from bolt.log import log
 
 _DIAL_ATTEMPTS = 3
 _LOOKUP_PAUSE = 0.25
+_DISUSE_TIME = 30.0
 _HEALTHY = {State.IDLE, State.CONNECTING, State.READY, State.PROBING}
 
 
@@ -57,10 +59,11 @@ class Cluster(Target):
         discovery: Discovery,
         service: ServiceKey | None,
         balancer: Balancer,
+        on_disuse: Callable[["Cluster"], None],
     ) -> None:
         super().__init__(driver)
         self.budget = RetryBudget()
-        self._pools, self._discovery, self._service, self._balancer = pools, discovery, service, balancer
+        self._pools, self._discovery, self.service, self._balancer = pools, discovery, service, balancer
         self._members: dict[str, Member] = {}
         self._usable: list[tuple[Member, int]] = []
         self.choose: Callable[[Call], Member] | None = None
@@ -69,6 +72,8 @@ class Cluster(Target):
         self._lookup: asyncio.Task[None] | None = None
         self._lookup_error: BoltError | None = None
         self._warm_up: asyncio.TimerHandle | None = None
+        self._on_disuse = on_disuse
+        self._review: asyncio.TimerHandle | None = None
         self._changed = asyncio.Event()
         self._closed = False
 
@@ -119,7 +124,7 @@ class Cluster(Target):
         members = [member for member in self._members.values() if member.weight]
         if not members:
             cause = "every address has weight 0" if self._members else "there is no address"
-            raise ConnectError(f"{cause} for {self._service}" if self._service else cause)
+            raise ConnectError(f"{cause} for {self.service}" if self.service else cause)
         return min(members, key=lambda member: (member.pool in history.tried, member.pool.last_dial))
 
     def _connect_error(self, pool: Pool) -> ConnectError:
@@ -176,6 +181,8 @@ class Cluster(Target):
         self._closed = True
         if self._lookup is not None:
             self._lookup.cancel()
+        if self._review is not None:
+            self._review.cancel()
         self._update([])
 
     # Membership
@@ -183,11 +190,25 @@ class Cluster(Target):
     def _look_up(self) -> None:
         if self._lookup is None:
             self._lookup = self.driver.spawn(self._follow())
+        if self._review is None and self.service is not None:
+            self._review_use(calls_before=None)
+
+    def _review_use(self, calls_before: int | None) -> None:
+        """Stops watching a service that has neither servers nor calls: a gateway's callers name any."""
+        awaits_list = self._lookup is not None and not self._listed
+        if self._members or awaits_list or self.calls != calls_before:
+            self._review = self.driver.later(_DISUSE_TIME, partial(self._review_use, self.calls))
+            return
+        if self._lookup is not None:
+            self._lookup.cancel()
+        # A thread that has just found this cluster only starts the watch again.
+        self._lookup, self._review, self._listed = None, None, False
+        self._on_disuse(self)
 
     async def _follow(self) -> None:
         while True:
             try:
-                async with aclosing(self._discovery.watch(self._service)) as lists:
+                async with aclosing(self._discovery.watch(self.service)) as lists:
                     async for addresses in lists:
                         self._update(parse_addresses(addresses))
                 if not self._listed:

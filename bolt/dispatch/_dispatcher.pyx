@@ -79,7 +79,7 @@ cdef class Dispatcher(Inbound):
             return executor.add(request)  # The connection bounds these, by slowing their sender.
         # A worker woken before the loop has read all there is could only wait for the GIL.
         if not self.batch:
-            self.driver.soon(self.driver.collect, self._offer_last_batch)
+            self.driver.after_reads(self._offer_last_batch)
         self.batch_executor = executor
         self.batch.append(request)
 

@@ -11,7 +11,8 @@ from bolt.hessian._writer cimport Writer, WrittenPrefix
 from bolt import java
 from bolt.errors import SerializationError
 from bolt.hessian import plan_for
-from bolt.sofarpc.wire import DEADLINE, REQUEST_CLASS, RESPONSE_CLASS, Failure
+from bolt.sofarpc import wire
+from bolt.sofarpc.wire import DEADLINE, REQUEST_CLASS, RESPONSE_CLASS
 
 cdef enum:
     KNOWN_STARTS = 8
@@ -21,6 +22,7 @@ cdef Definition REQUEST = Definition(
     REQUEST_CLASS, ("targetAppName", "methodName", "targetServiceUniqueName", "requestProps", "methodArgSigs")
 )
 cdef Definition RESPONSE = Definition(RESPONSE_CLASS, ("isError", "errorMsg", "appResponse", "responseProps"))
+cdef object Failure = wire.Failure
 cdef Plan SIGNATURE = plan_for(java.Array[str])
 
 
@@ -30,7 +32,7 @@ cdef tuple plans_for(dict parameters):
 
 @cython.final
 cdef class RequestWriter(Codec):
-    """Encodes the arguments of one method, and the milliseconds of an inherited deadline or None."""
+    """Encodes one method's tuple of arguments, or a list of that and a deadline's milliseconds."""
 
     cdef str service
     cdef object method
@@ -53,10 +55,10 @@ cdef class RequestWriter(Codec):
 
     cdef bytes encode(self, value):
         cdef Writer writer
-        arguments, deadline = <tuple>value
-        if deadline is None:
-            writer = Writer.after(self.start, self.max_depth)
+        if type(value) is tuple:
+            arguments, writer = value, Writer.after(self.start, self.max_depth)
         else:
+            arguments, deadline = value
             writer = self.write_envelope({DEADLINE: java.Int(deadline)})
         for index in range(len(self.plans)):
             plan, name = <tuple>self.plans[index]

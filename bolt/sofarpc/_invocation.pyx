@@ -12,8 +12,8 @@ from bolt.calls._callers cimport Caller
 from bolt.errors import SerializationError, ServerBusyError
 from bolt.sofarpc import bodies, wire
 from bolt.sofarpc._hessian_envelope import RequestWriter
-from bolt.sofarpc.wire import Failure
 
+cdef object Failure = wire.Failure
 cdef bytes REQUEST_CLASS = wire.REQUEST_CLASS.encode()
 
 
@@ -50,11 +50,11 @@ cdef class ServiceOperation(Operation):
         if not self.enveloped:
             call.body = self.requests.encode(arguments[0] if len(arguments) == 1 else list(arguments))
         elif call.parent is None or call.parent.deadline == INFINITY or call.oneway:
-            call.body = self.requests.encode((arguments, None))
+            call.body = self.requests.encode(arguments)
         else:
             # A Java provider caps its own calls by this, and not by the frame's timeout.
             left = min(max(ceil((call.final_deadline - call.started) * 1000), 1), <double>INT32_MAX)
-            call.body = self.requests.encode((arguments, int(left)))
+            call.body = self.requests.encode([arguments, int(left)])
 
     cdef read(self, const FrameView* frame):
         if not self.enveloped and frame.header.size and headers_of(frame).get(wire.FAILED) == "true":

@@ -51,12 +51,12 @@ def responses(result: Any, format: Format) -> Codec:
 
 
 def _bare_value(annotation: Any, format: Format) -> Codec:
-    codec = format.codec(annotation)
+    codec = format.codec(annotation)  # It names the extra, if that is missing.
     if format.serializer != serializers.PROTOBUF:
         return codec
     from bolt.sofarpc.protobuf import never_empty
 
-    return never_empty(codec, annotation)
+    return never_empty(annotation)
 
 
 def failure_reply(failure: wire.Failure, format: Format) -> Reply:

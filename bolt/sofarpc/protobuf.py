@@ -8,6 +8,7 @@ from google.protobuf.wrappers_pb2 import UInt32Value
 
 from bolt._body import Codec
 from bolt.serializers._codecs import FunctionCodec
+from bolt.serializers._protobuf import protobuf_functions
 
 # A wire type, and the size of a zero in it.
 _VARINT = 0, 1
@@ -27,11 +28,11 @@ _FILLER = _zero(2**29 - 1, *_VARINT)
 """The last field number, which Java keeps as an unknown field and this end drops."""
 
 
-def never_empty(codec: Codec, annotation: Any) -> Codec:
-    parse = getattr(annotation, "FromString", codec.loads)
+def never_empty(annotation: Any) -> Codec:
+    dumps, loads = protobuf_functions(annotation)
     return FunctionCodec(
-        lambda value: codec.dumps(value) or _spelled_out(value),
-        lambda data: parse(b"" if data == _FILLER else data),
+        lambda value: dumps(value) or _spelled_out(value),
+        lambda data: loads(b"" if data == _FILLER else data),
     )
 
 

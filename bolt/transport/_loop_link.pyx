@@ -42,8 +42,7 @@ cdef class TransportLink(Link):
         return PyMemoryView_FromMemory(<char*>space.data, space.size, PyBUF_WRITE)
 
     def buffer_updated(self, Py_ssize_t size):
-        self.sole_reader, self.driver.latest_reader = self.driver.latest_reader == self.fd, self.fd
-        self.driver.batches.begin()
+        self.sole_reader = self.driver.begin_read(self.fd)
         try:
             if size:
                 self.channel.received(size, True)
@@ -53,7 +52,7 @@ cdef class TransportLink(Link):
             self.channel.flush()  # The frames before the broken one keep their replies.
             self.channel.close(error)
         finally:
-            self.driver.batches.end_read()
+            self.driver.end_read()
 
     def pause_writing(self):
         self.channel.paused = True

@@ -137,7 +137,7 @@ def test_every_frame_that_java_sent(decode):
 def test_an_envelope_and_its_arguments(decode, dialect, serializer):
     shop, format, item = service_of(Shop), Format(serializer, dialect, Limits()), Item("A", 2, 0.5, True)
     writer = bodies.compressing(RequestWriter(shop.key, shop.methods["count"], format), format)
-    body = writer.dumps((([item], {7: item}), None))
+    body = writer.dumps(([item], {7: item}))
     (frame,) = decode(Frame(REQUEST, 1, 1, serializer, wire.REQUEST_CLASS.encode(), b"", body))
     shown = {"@class": "demo.Item", "sku": "A", "quantity": 2, "price": 0.5, "gift": True}
     assert (frame["dialects"], frame["body"]["methodName"]) == ([dialect], "count")

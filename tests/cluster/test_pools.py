@@ -1,6 +1,7 @@
 import asyncio
 import socket
 import threading
+from collections import Counter
 from contextlib import suppress
 from itertools import pairwise
 from time import monotonic
@@ -11,7 +12,7 @@ import bolt
 from bolt.client.dialer import Dialer
 from bolt.cluster import pool
 from bolt.discovery import Static
-from tests.cluster.nodes import InOrder, Node, addresses, answers, call_until, nodes, state
+from tests.cluster.nodes import InOrder, Node, Shop, addresses, answers, call_until, nodes, state
 from tests.support import HandServer, both_clients, free_address, server_with, until
 
 pytestmark = both_clients
@@ -245,6 +246,33 @@ async def test_a_users_discovery_may_fail_at_first_and_later(connect, caplog):
         await until(lambda: catalogue.watches > 2)
         assert await client.invoke("hello") == node.address
     assert caplog.text.count("the last addresses stay in use") == 1
+
+
+async def test_a_service_with_neither_servers_nor_calls_is_forgotten(connect, monkeypatch):
+    monkeypatch.setattr("bolt.cluster.cluster._DISUSE_TIME", 0.01)
+    watched, listed = Counter(), {"demo.Shop"}
+
+    class Catalogue:
+        per_service = True
+
+        async def watch(self, service):
+            watched[service.interface] += 1
+            try:
+                yield [node.address] * (service.interface in listed)
+                await asyncio.Future()
+            finally:
+                watched[service.interface] -= 1
+
+    async with Node() as node, connect(Catalogue()) as client:
+        assert await client.proxy(Shop).who_am_i() == node.address
+        for number in range(20):
+            with pytest.raises(bolt.ConnectError, match="no address"):
+                await client.call(f"demo.Absent{number}", "get")
+        await until(lambda: +watched == {"demo.Shop": 1})
+        assert (client.stats().calls, client.stats().errors) == (21, {"ConnectError": 20})
+        listed.add("demo.Absent0")
+        with pytest.raises(bolt.NotFoundError):
+            await client.call("demo.Absent0", "get")
 
 
 async def test_a_discovery_that_ends_without_a_list_has_no_address(connect):

@@ -75,6 +75,9 @@ async def test_protobuf(connect, compression):
             await messages.fail(StringValue(value="张伟"))
         with pytest.raises(bolt.SerializationError, match="at most one argument"):
             await messages.join(StringValue(), StringValue())
+        with pytest.raises(bolt.SerializationError) as refusal:
+            await messages.length(Int64Value())
+        assert refusal.value.message == "value: expected StringValue, got Int64Value"
         with pytest.raises(bolt.NotFoundError, match="nothing"):
             await client.call(f"{__name__}.Messages", "nothing", StringValue())
 
