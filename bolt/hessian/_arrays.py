@@ -10,7 +10,7 @@ from bolt.hessian import _scalars
 from bolt.hessian._plan import Kind, Plan, Planned
 from bolt.java._mismatch import Mismatch, instance_check, unexpected
 from bolt.java._names import array_type
-from bolt.java._shapes import Shape, element_of, shape_of
+from bolt.java._shapes import Shape, element_of
 
 # The dtype and the `struct` code of each primitive array.
 _PRIMITIVES = {
@@ -21,7 +21,7 @@ _PRIMITIVES = {
     "[float": ("float32", "f"),
     "[double": ("float64", "d"),
 }
-_BYTES = _scalars.plan(shape_of(bytes))
+_BYTES = _scalars.primitive(bytes)
 
 
 def array_plan(shape: Shape, type_name: str, item: Plan) -> Plan:
@@ -43,7 +43,7 @@ def array_plan(shape: Shape, type_name: str, item: Plan) -> Plan:
         def join(items: Any) -> str:
             return items if isinstance(items, str) else "".join(map(item.encode, check(items)))
 
-        return _scalars.converted(expected, _scalars.plan(shape_of(str)), join, list)
+        return _scalars.converted(expected, _scalars.primitive(str), join, list)
     plan = Plan(Kind.COLLECTION, expected, cls=list, accepts=(list, tuple), item=item, type_name=type_name)
 
     def select(value: Any) -> Planned | None:

@@ -4,13 +4,12 @@ from typing import Any
 
 from bolt.hessian._plan import Binding, Definition, Field, Kind, Plan
 from bolt.hessian._planner import FROZENSET_TYPE, TUPLE_TYPE, UNTYPED, plan_for
-from bolt.hessian._scalars import JDK
+from bolt.hessian._scalars import primitive
 from bolt.hessian._throwables import UNDECLARED_THROWABLE
 from bolt.java import TypedList, TypedMap, TypedSet
 from bolt.java._declarations import declared_class
 from bolt.java._records import missing_members
 
-_TEXT = plan_for(str)
 _PLAIN = {
     f"java.util.{name}"
     for name in (
@@ -55,7 +54,7 @@ def bind(definition: Definition, wanted: Plan) -> Binding:
     target = _target(definition, wanted)
     if target.kind in (Kind.ENUM, Kind.DECIMAL):
         if names == target.definition.field_names:
-            return Binding(target, (Field(names[0], _TEXT),))
+            return Binding(target, (Field(names[0], primitive(str)),))
         target = UNTYPED
     if target is UNTYPED:
         return Binding(target, tuple(Field(name, UNTYPED, is_declared=False) for name in names))
@@ -75,6 +74,8 @@ def _target(definition: Definition, wanted: Plan) -> Plan:
         return wanted
     if cls := declared_class(name):
         return plan_for(cls)
+    from bolt.hessian._jdk import JDK
+
     if name in JDK:
         return JDK[name]
     # As in Java, an object of an unknown class is read as the class that is wanted.

@@ -11,7 +11,7 @@ from bolt.errors import SerializationError
 from bolt.hessian import _arrays, _scalars, _throwables
 from bolt.hessian._input import Family
 from bolt.hessian._plan import Definition, Field, Kind, Plan, Planned
-from bolt.java import Object, Throwable
+from bolt.java import Byte, Float, Object, Short, Throwable
 from bolt.java._declarations import conversions, is_named, naming_of, new_cache
 from bolt.java._mismatch import Mismatch, instance_check, root_of, unexpected
 from bolt.java._names import array_type
@@ -59,6 +59,8 @@ def plan_of(shape: Shape) -> Plan:
         # Plans of recursive classes are incomplete for a while, so all are published together.
         planner = _Planner()
         plan = planner.plan(shape)
+        while planner.unfinished:
+            planner.finish(*planner.unfinished.pop())
         _plans.update(planner.drafts)
     return plan
 
@@ -67,22 +69,48 @@ def plan_of_instances(cls: type) -> Plan:
     """The plan for writing values of a class that come with no annotation."""
     if not (plan := _plans_of_instances.get(cls)):
         shape = shape_of_instances(cls)
-        plan = _plans_of_instances[cls] = _scalars.ANY_INTEGER if shape.cls is int else plan_of(shape)
+        plan = _plans_of_instances[cls] = _any_integer() if shape.cls is int else plan_of(shape)
     return plan
+
+
+def _any_integer() -> Plan:
+    from bolt.hessian import _jdk
+
+    return _jdk.ANY_INTEGER
+
+
+def _scalar(shape: Shape, *, boxed: bool) -> Plan:
+    if shape.cls in _scalars.PRIMITIVES and not (boxed and shape.cls in (Byte, Short, Float)):
+        return _scalars.primitive(shape.cls)
+    from bolt.hessian import _jdk
+
+    return _jdk.plan(shape)
 
 
 class _Planner:
     def __init__(self) -> None:
         self.drafts: dict[Shape, Plan] = {}
+        # Classes wait here for their fields, as a long chain of them would overflow the stack.
+        self.unfinished: list[tuple[Shape, Plan]] = []
 
     def plan(self, shape: Shape) -> Plan:
         return _plans.get(shape) or self.drafts.get(shape) or self.drafts.setdefault(shape, self._new(shape))
+
+    def finish(self, shape: Shape, plan: Plan) -> None:
+        # To Java, a field whose type is a type variable is an Object.
+        def is_variable(field: Shape) -> bool:
+            return field in shape.args or (field.form is Form.OPTIONAL and field.args[0] in shape.args)
+
+        plan.fields = tuple(
+            Field(name, self.plan(field) if is_variable(field) else self._slot(field), default=default)
+            for name, _, field, default in plan.record.members
+        )
 
     def _new(self, shape: Shape) -> Plan:
         cls, expected = shape.cls, str(shape)
         match shape.form:
             case Form.SCALAR:
-                return _scalars.plan(shape)
+                return _scalar(shape, boxed=True)
             case Form.OPTIONAL:
                 item = self.plan(shape.args[0])
                 return Plan(Kind.OPTIONAL, expected, item=item, root=item.root)
@@ -121,7 +149,7 @@ class _Planner:
         """The plan of a field or array element, whose type Java knows: narrow numbers need no wrapper."""
         if shape.form is Form.OPTIONAL:
             return Plan(Kind.OPTIONAL, str(shape), item=self._slot(shape.args[0]))
-        return _scalars.plan(shape, boxed=False) if shape.form is Form.SCALAR else self.plan(shape)
+        return _scalar(shape, boxed=False) if shape.form is Form.SCALAR else self.plan(shape)
 
     def _collection(self, shape: Shape) -> Plan:
         is_tuple = shape.form is Form.TUPLE
@@ -166,17 +194,8 @@ class _Planner:
         plan = Plan(kind, cls.__name__, cls=cls, record=record, is_generic=bool(shape.args))
         plan.root = root_of(cls)
         plan.adopt = instance_check(plan.expected, cls)
-        return self.drafts.setdefault(shape, plan)
-
-    def _fields(self, shape: Shape, record: Record) -> tuple[Field, ...]:
-        # To Java, a field whose type is a type variable is an Object.
-        def is_variable(field: Shape) -> bool:
-            return field in shape.args or (field.form is Form.OPTIONAL and field.args[0] in shape.args)
-
-        return tuple(
-            Field(name, self.plan(field) if is_variable(field) else self._slot(field), default=default)
-            for name, _, field, default in record.members
-        )
+        self.unfinished.append((shape, plan))
+        return plan
 
     def _record(self, shape: Shape) -> Plan:
         record = record_of(shape)
@@ -187,7 +206,6 @@ class _Planner:
             )
         plan.keeps_undeclared = shape.cls.__dictoffset__ != 0
         plan.check = record.check
-        plan.fields = self._fields(shape, record)
 
         def select(value: Any) -> Planned | None:
             subclass = subclass_shape(shape, value)
@@ -216,7 +234,6 @@ class _Planner:
             plan.adopt = instance_check(plan.expected, (shape.cls, Throwable))
             return plan
         plan = self._object(Kind.BUILT, shape, record_of(shape))
-        plan.fields = self._fields(shape, plan.record)
         _throwables.complete(plan, plan_for)
         return plan
 

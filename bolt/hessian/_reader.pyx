@@ -272,7 +272,10 @@ cdef class Reader(History):
                 if hashes is None:
                     append(items, self._value(<Plan>item_plan))
                 else:
-                    (<set>items).add(self._key(self._value(<Plan>item_plan), items, <Plan>item_plan, hashes))
+                    member = self._key(self._value(<Plan>item_plan), items, <Plan>item_plan, hashes)
+                    (<set>items).add(member)
+                    if type(items) is not set:
+                        items._order.append(member)  # It is a TypedSet.
                 count += 1
             done = True
         finally:

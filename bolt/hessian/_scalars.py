@@ -1,43 +1,18 @@
-"""The plans of values that have no parts, and of the JDK's classes that stand for such values."""
+"""The plans of the values for which Hessian has a wire form of its own."""
 
-import math
-import numbers
-import operator
-import struct
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from decimal import Decimal
 from functools import cache, partial
 from types import NoneType
 from typing import Any
 
 from bolt import java
-from bolt.hessian import _zones
-from bolt.hessian._plan import Definition, Field, Kind, Plan, Planned
-from bolt.java._mismatch import instance_check, unexpected
-from bolt.java._records import Member, Record
-from bolt.java._scalars import (
-    IN_MILLISECONDS,
-    INTEGER_BITS,
-    checked_char,
-    checked_decimal,
-    checked_integer,
-    checked_moment,
-    exact_float,
-    plain_moment,
-)
-from bolt.java._shapes import ANY, Shape, shape_of
-
-_HESSIAN = "com.caucho.hessian.io."
-_TIME = _HESSIAN + "java8."
-_LOCAL_DATE_TIME = _TIME + "LocalDateTimeHandle"
-_ZONED_DATE_TIME = _TIME + "ZonedDateTimeHandle"
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from bolt.hessian._plan import Kind, Plan, Planned
+from bolt.java._mismatch import instance_check
+from bolt.java._scalars import INTEGER_BITS, checked_char, checked_integer, exact_float
+from bolt.java._shapes import Shape, shape_of
 
 UNTYPED = Plan(Kind.ANY, "Any")
-
-# The plans of the JDK's classes, by the names under which they travel.
-JDK: dict[str, Plan] = {}
+PRIMITIVES = {NoneType, bool, *INTEGER_BITS, float, java.Float, str, java.Char, bytes, bytearray, memoryview}
 
 
 def choice(expected: str, cls: Any, select: Callable[[Any], Any]) -> Plan:
@@ -52,280 +27,36 @@ def converted(expected: str, item: Plan, encode: Callable[[Any], Any], decode: C
 
 
 @cache
-def plan(shape: Shape, boxed: bool = True) -> Plan:
-    cls, expected = shape.cls, str(shape)
-    if cls in INTEGER_BITS:
-        return _integer(shape, boxed)
-    if issubclass(cls, float):
-        return _real(shape, boxed)
-    if issubclass(cls, datetime):
-        return _moment(shape)
+def primitive(cls: type) -> Plan:
+    """The plan of one of PRIMITIVES, in a place whose type Java knows."""
+    shape = shape_of(cls)
+    expected = str(shape)
     if cls is bool:
         return Plan(Kind.BOOLEAN, expected, adopt=instance_check(expected, bool), select=_numpy_bool)
+    if issubclass(cls, int | float):
+        return number(shape)
     if cls is NoneType:
         return Plan(Kind.NULL_ONLY, expected)
     if cls is str:
         return Plan(Kind.STRING, expected, adopt=instance_check(expected, str))
     if cls is java.Char:
-        return converted(expected, _plan_for(str), checked_char, checked_char)
+        return converted(expected, primitive(str), checked_char, checked_char)
     if cls is bytes:
         return Plan(Kind.BINARY, expected, adopt=instance_check(expected, bytes))
-    if cls in (bytearray, memoryview):
-        return converted(expected, _plan_for(bytes), lambda value: value, cls)
-    if cls is Decimal:
-        return JDK["java.math.BigDecimal"]
-    if cls is java.BigInteger:
-        return _big_integer(shape)
-    if cls is date:
-        return _local_date()
-    if cls is time:
-        return choice(expected, time, _select_time)
-    if issubclass(cls, tzinfo):
-        return choice(expected, cls, _select_zone)
-    handle = JDK[_TIME + "DurationHandle" if cls is timedelta else shape.detail]
-    return choice(expected, cls, lambda value: Planned(value, handle))
+    return converted(expected, primitive(bytes), lambda value: value, cls)
 
 
-def _plan_for(cls: type) -> Plan:
-    return plan(shape_of(cls), boxed=False)
+def number(shape: Shape, boxed: Plan | None = None) -> Plan:
+    if bits := INTEGER_BITS.get(shape.cls):
+        plan = Plan(Kind.LONG if bits == 64 else Kind.INT, str(shape), adopt=partial(checked_integer, shape))
+        plan.low, plan.high = -(1 << bits - 1), (1 << bits - 1) - 1
+    else:
+        kind = Kind.DOUBLE if shape.cls is float else Kind.FLOAT
+        plan = Plan(kind, str(shape), adopt=partial(exact_float, str(shape)))
+    plan.boxed = boxed
+    plan.select = lambda value: Planned(plan.adopt(value), plan)
+    return plan
 
 
 def _numpy_bool(value: Any) -> bool | None:
     return bool(value) if getattr(value, "dtype", None) == "bool" and not value.shape else None
-
-
-def _integer(shape: Shape, boxed: bool) -> Plan:
-    bits = INTEGER_BITS[shape.cls]
-    low, high = -(1 << bits - 1), (1 << bits - 1) - 1
-
-    adopt = partial(checked_integer, shape)
-    integer = Plan(Kind.LONG if bits == 64 else Kind.INT, str(shape), low=low, high=high, adopt=adopt)
-    integer.select = lambda value: Planned(adopt(value), integer)
-    if boxed and bits < 32:
-        integer.boxed = JDK[f"{_HESSIAN}{shape.cls.__name__}Handle"]
-    return integer
-
-
-def _real(shape: Shape, boxed: bool) -> Plan:
-    real = Plan(Kind.DOUBLE if shape.cls is float else Kind.FLOAT, str(shape))
-    real.adopt = lambda value: exact_float(str(shape), value)
-    real.select = lambda value: Planned(real.adopt(value), real)
-    if boxed and real.kind is Kind.FLOAT:
-        real.boxed = JDK[_HESSIAN + "FloatHandle"]
-    return real
-
-
-def _big_integer(shape: Shape) -> Plan:
-    adopt = partial(checked_integer, shape)
-
-    def select(value: Any) -> Planned:
-        return Planned(adopt(value), JDK["java.math.BigInteger"])
-
-    return Plan(Kind.CHOICE, str(shape), members={}, adopt=adopt, select=select)
-
-
-def _select_integer(value: Any) -> Any:
-    number = operator.index(value) + 0
-    return number if -(2**63) <= number < 2**63 else Planned(number, JDK["java.math.BigInteger"])
-
-
-ANY_INTEGER = choice("int", numbers.Integral, _select_integer)
-
-
-def _local_date() -> Plan:
-    def adopt(value: Any) -> date:
-        if not isinstance(value, date) or isinstance(value, datetime):
-            raise unexpected("date", value)
-        return value
-
-    handle = JDK[_TIME + "LocalDateHandle"]
-    return Plan(Kind.CHOICE, "date", members={}, adopt=adopt, select=lambda day: Planned(adopt(day), handle))
-
-
-def _select_time(value: time) -> Planned:
-    return Planned(value, JDK[_TIME + ("LocalTimeHandle" if value.tzinfo is None else "OffsetTimeHandle")])
-
-
-def _select_zone(zone: tzinfo) -> Planned:
-    return Planned(zone, JDK[_TIME + ("ZoneOffsetHandle" if isinstance(zone, timezone) else "ZoneIdHandle")])
-
-
-def _moment(shape: Shape) -> Plan:
-    if shape.cls is datetime:
-        check = instance_check("datetime", datetime)
-        return Plan(Kind.CHOICE, "datetime", members={}, adopt=check, select=_select_moment)
-
-    def adopt(value: Any) -> datetime:
-        return plain_moment(checked_moment(shape, value))
-
-    if shape.cls is java.Date:
-        return Plan(Kind.DATE, str(shape), cls=datetime, adopt=adopt)
-    name = shape.cls.__name__
-    handle = JDK.get(shape.detail) or JDK.get(f"{_TIME}{name}Handle") or JDK[f"{_HESSIAN}{name}Handle"]
-
-    def select(value: Any) -> Planned:
-        return Planned(checked_moment(shape, value), handle)
-
-    return Plan(Kind.CHOICE, str(shape), members={}, adopt=adopt, select=select)
-
-
-def _select_moment(value: Any) -> Planned | None:
-    if not isinstance(value, datetime):
-        return None
-    is_naive = value.utcoffset() is None
-    if type(value) is not datetime:
-        if getattr(value, "nanosecond", 0):
-            raise unexpected("a datetime in whole microseconds", value)
-        # What came from Java goes back as the same class, as long as that class can hold it.
-        is_exact = type(value) in IN_MILLISECONDS and value.microsecond % 1000 == 0
-        if not is_naive and (is_exact or type(value) in (java.Instant, java.OffsetDateTime)):
-            return Planned(value, _plan_for(type(value)))
-    return Planned(value, JDK[_LOCAL_DATE_TIME if is_naive else _ZONED_DATE_TIME])
-
-
-def _jdk(class_name: str, build: Callable[..., Any], **fields: tuple[Plan, Any]) -> Plan:
-    """Declares a JDK class by the plan and the getter of each field. `build` takes them in order."""
-    JDK[class_name] = handle = Plan(
-        Kind.BUILT,
-        class_name,
-        accepts=object,
-        is_generic=True,
-        record=Record(class_name, tuple(Member(name, name, ANY, None) for name in fields), None, None),
-        definition=Definition(class_name, tuple(fields)),
-        fields=tuple(Field(name, part, getter=getter) for name, (part, getter) in fields.items()),
-        construct=build,
-        build=lambda values, *_: build(*map(values.__getitem__, fields)),
-    )
-    return handle
-
-
-def _signed(bits: int) -> int:
-    return (bits + 2**63) % 2**64 - 2**63
-
-
-def _make_uuid(high: int, low: int) -> Any:
-    from uuid import UUID
-
-    return UUID(int=high % 2**64 << 64 | low % 2**64)
-
-
-def _words(number: int) -> tuple[int, ...]:
-    count = math.ceil(number.bit_length() / 32)
-    return struct.unpack(f">{count}i", abs(number).to_bytes(4 * count))
-
-
-def _make_big_integer(sign: int, words: list[int]) -> int:
-    magnitude = int.from_bytes(struct.pack(f">{len(words)}i", *words))
-    return java.BigInteger(-magnitude if sign < 0 else magnitude)
-
-
-def _whole_seconds(span: timedelta) -> int:
-    return span.days * 86400 + span.seconds
-
-
-def _span(seconds: int, nanoseconds: int) -> timedelta:
-    return timedelta(0, seconds, nanoseconds // 1000)
-
-
-def _declare_values() -> None:
-    whole, long, text = _plan_for(java.Int), _plan_for(int), _plan_for(str)
-    maybe_text = Plan(Kind.OPTIONAL, "str | None", item=text)
-    words = Plan(Kind.COLLECTION, "int[]", cls=list, accepts=tuple, item=whole, type_name="[int")
-    for narrow in (java.Byte, java.Short, java.Float):
-        _jdk(f"{_HESSIAN}{narrow.__name__}Handle", narrow, _value=(_plan_for(narrow), ...))
-    _jdk(
-        "java.math.BigInteger",
-        _make_big_integer,
-        signum=(whole, lambda number: (number > 0) - (number < 0)),
-        mag=(words, _words),
-    )
-    _jdk(
-        "java.util.UUID",
-        _make_uuid,
-        mostSigBits=(long, lambda uuid: _signed(uuid.int >> 64)),
-        leastSigBits=(long, lambda uuid: _signed(uuid.int)),
-    )
-    _jdk(
-        "java.lang.StackTraceElement",
-        java.StackFrame,
-        declaringClass=(text, operator.itemgetter(0)),
-        methodName=(text, operator.itemgetter(1)),
-        fileName=(maybe_text, operator.itemgetter(2)),
-        lineNumber=(whole, operator.itemgetter(3)),
-    )
-    JDK["java.math.BigDecimal"] = decimal = Plan(Kind.DECIMAL, "Decimal", cls=Decimal, decode=checked_decimal)
-    decimal.definition = Definition("java.math.BigDecimal", ("value",))
-    decimal.adopt = decimal.select = _adopt_decimal
-
-
-def _adopt_decimal(value: Any) -> Decimal:
-    if isinstance(value, Decimal):
-        return value
-    if not isinstance(value, int) or isinstance(value, bool) or value.bit_length() > 64:
-        raise unexpected("Decimal", value)
-    return Decimal(value)
-
-
-def _declare_times() -> None:
-    whole, long, text = _plan_for(java.Int), _plan_for(int), _plan_for(str)
-    milliseconds = _plan_for(java.Date)
-    offset = _jdk(_TIME + "ZoneOffsetHandle", _zones.from_seconds, seconds=(whole, _zones.offset_seconds))
-    offset.adopt = instance_check("a zone offset", timezone)  # 4.x writes it as a ZoneIdHandle.
-    day = _jdk(_TIME + "LocalDateHandle", date, year=(whole, None), month=(whole, None), day=(whole, None))
-    clock = _jdk(
-        _TIME + "LocalTimeHandle",
-        lambda hour, minute, second, nano: time(hour, minute, second, nano // 1000),
-        hour=(whole, None),
-        minute=(whole, None),
-        second=(whole, None),
-        nano=(whole, lambda value: value.microsecond * 1000),
-    )
-    local = _jdk(_LOCAL_DATE_TIME, datetime.combine, date=(day, ...), time=(clock, ...))
-    _jdk(_TIME + "ZoneIdHandle", _zones.from_id, zoneId=(text, _zones.to_id))
-    _jdk(
-        _TIME + "OffsetTimeHandle",
-        lambda value, zone: value.replace(tzinfo=zone),
-        localTime=(clock, ...),
-        zoneOffset=(offset, ...),
-    )
-    _jdk(
-        _TIME + "OffsetDateTimeHandle",
-        lambda value, zone: java.OffsetDateTime.combine(value.date(), value.time(), zone),
-        dateTime=(local, ...),
-        offset=(offset, ...),
-    )
-    _jdk(
-        _ZONED_DATE_TIME,
-        _zones.place,
-        zoneId=(text, _zones.id_at),
-        dateTime=(local, ...),
-        offset=(offset, ...),
-    )
-    _jdk(
-        _TIME + "InstantHandle",
-        lambda seconds, nanos: java.Instant.combine(*_parts(_EPOCH + _span(seconds, nanos))),
-        seconds=(long, lambda value: _whole_seconds(value - _EPOCH)),
-        nanos=(whole, lambda value: (value - _EPOCH).microseconds * 1000),
-    )
-    _jdk(
-        _TIME + "DurationHandle",
-        _span,
-        seconds=(long, _whole_seconds),
-        nanos=(whole, lambda span: span.microseconds * 1000),
-    )
-    for marker in (java.Timestamp, java.SqlDate, java.SqlTime):
-        _jdk(shape_of(marker).detail, marker, value=(milliseconds, ...))
-    _jdk(
-        _HESSIAN + "CalendarHandle",
-        lambda _, value: java.Calendar.combine(*_parts(value)),
-        type=(UNTYPED, lambda _: None),
-        date=(milliseconds, ...),
-    )
-
-
-def _parts(moment: datetime) -> tuple[date, time]:
-    return moment.date(), moment.timetz()
-
-
-_declare_values()
-_declare_times()

@@ -85,7 +85,7 @@ UNDECLARED_THROWABLE = Plan(
 def complete(plan: Plan, plan_for: Callable[[Any], Plan]) -> None:
     """Teaches the plan of a declared exception to take one apart and to put one together."""
     cls, naming = plan.cls, naming_of(plan.cls)
-    declared = {field.name for field in plan.fields}
+    declared = {member.name for member in plan.record.members}
     # The class's own __new__ and __init__ may want arguments that do not travel.
     built_in: Any = next(base for base in cls.__mro__ if base.__module__ == "builtins")
 

@@ -18,7 +18,7 @@ from bolt.java._throwable import StackFrame
 from bolt.java._values import Key, Object
 
 _STEPS_A_BYTE = 4
-_FREE_STEPS = 200_000
+_FREE_STEPS = 20_000
 _DEEPEST_KEY = 100
 _MOST_RIVALS = 32
 _CONTAINERS = (list, tuple, set, frozenset)
@@ -45,7 +45,7 @@ class Budget:
 
     def spend_on_copy(self, value: Any, path: tuple[int, ...] = ()) -> None:
         """Pays for a converter that goes through a shared value once more."""
-        self.spend(len(str(value)) // 2 if isinstance(value, StackFrame) else _bulk(value))
+        self.spend(len(str(value)) // 16 if isinstance(value, StackFrame) else _bulk(value))
         if isinstance(value, (*_CONTAINERS, dict)) and id(value) not in path and len(path) < _DEEPEST_KEY:
             self.spend(len(value))
             for part in value.values() if isinstance(value, dict) else value:

@@ -1,25 +1,23 @@
 """The classes that the program has declared. Bytes from the wire can create no others."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, is_dataclass
-from typing import Any, Literal, TypeVar, overload
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple, TypeVar, overload
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Naming:
+class Naming(NamedTuple):
     class_name: str
     camel_case: bool = False
-    renamed: Mapping[str, str] = field(default_factory=dict)
+    renamed: Mapping[str, str] = MappingProxyType({})
 
     def __set_name__(self, cls: type, _: str) -> None:
         # A decorator such as @dataclass(slots=True) has replaced the named class with a copy.
         _declare(cls, self.class_name)
 
 
-@dataclass(frozen=True)
-class Conversion:
+class Conversion(NamedTuple):
     travels_as: Any
     encode: Callable[[Any], Any]
     decode: Callable[[Any], Any]
@@ -104,8 +102,8 @@ def default_name(cls: type) -> str:
 
 
 def is_record(cls: type) -> bool:
-    marks = ("__attrs_attrs__", "__struct_fields__", "__pydantic_validator__")
-    return is_dataclass(cls) or any(hasattr(cls, mark) for mark in marks)
+    marks = ("__dataclass_fields__", "__attrs_attrs__", "__struct_fields__", "__pydantic_validator__")
+    return any(hasattr(cls, mark) for mark in marks)
 
 
 def is_named(cls: type) -> bool:

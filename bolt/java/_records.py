@@ -1,6 +1,5 @@
 """The fields of dataclasses, attrs classes, pydantic models, msgspec structs and declared exceptions."""
 
-import dataclasses
 import re
 import sys
 import typing
@@ -15,6 +14,9 @@ from bolt.java._values import Object
 
 # Where an instance keeps the fields that its class does not declare, as a java.Object.
 UNDECLARED = "__java_undeclared__"
+
+_DEEPEST_ARGUMENT = 24
+_MOST_ARGUMENTS = 1000
 
 
 class Member(NamedTuple):
@@ -43,6 +45,11 @@ class Record(NamedTuple):
 
 def record_of(shape: Shape) -> Record:
     cls, naming = shape.cls, naming_of(shape.cls)
+    if not _is_bounded(shape):
+        raise SerializationError(
+            f"the type arguments of {cls.__name__} grow without end: "
+            f"give the field that leads back to it `{cls.__name__}[Any]`"
+        )
     shapes = _field_shapes(shape)
     members = tuple(
         Member(name, wire_name(name, naming), shapes(name), default) for name, default in _defaults(cls)
@@ -52,6 +59,16 @@ def record_of(shape: Shape) -> Record:
     if unknown := naming.renamed.keys() - {member.name for member in members}:
         raise SerializationError(f"{cls.__name__} has no field {min(unknown)!r} to rename")
     return Record(naming.class_name, members, _constructor(cls), _check(cls))
+
+
+def _is_bounded(shape: Shape) -> bool:
+    """False soon enough for the classes that a `G[T]` with a field of `G[list[T]]` leads to."""
+    level = shape.args
+    for _ in range(_DEEPEST_ARGUMENT):
+        if not 0 < len(level) <= _MOST_ARGUMENTS:
+            break
+        level = tuple(part for argument in level for part in argument.args)
+    return not level
 
 
 def wire_name(name: str, naming: Naming) -> str:
@@ -152,6 +169,8 @@ def _defaults(cls: Any) -> Iterator[tuple[str, Callable[[], Any] | None]]:
             else:
                 yield field.name, default(field.default, getattr(field.default, "factory", absent), absent)
     elif is_record(cls):
+        import dataclasses
+
         for field in dataclasses.fields(cls):
             found = default(field.default, field.default_factory, dataclasses.MISSING)
             yield field.name, found if found or field.init else _constant(BY_CONSTRUCTOR)
@@ -176,6 +195,8 @@ def _constructor(cls: Any) -> Callable[[dict[str, Any]], Any] | None:
 
 
 def _check(cls: Any) -> Callable[[Any], Any] | None:
+    import dataclasses
+
     if hasattr(cls, "__attrs_attrs__"):
         return _finish_attrs
     if not dataclasses.is_dataclass(cls):

@@ -4,12 +4,14 @@ import numbers
 import re
 import struct
 from datetime import datetime
-from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bolt.java import _markers as markers
 from bolt.java._mismatch import Mismatch, unexpected
 from bolt.java._shapes import Shape
+
+if TYPE_CHECKING:
+    from decimal import Decimal
 
 INTEGER_BITS: dict[type, int] = {
     markers.Byte: 8,
@@ -20,7 +22,7 @@ INTEGER_BITS: dict[type, int] = {
 }
 IN_MILLISECONDS = (markers.Date, markers.Timestamp, markers.SqlDate, markers.SqlTime, markers.Calendar)
 
-_DECIMAL = re.compile(r"[+-]?+([0-9]++\.?+[0-9]*+|\.[0-9]++)([eE][+-]?+[0-9]{1,10})?")
+_DECIMAL = r"[+-]?+([0-9]++\.?+[0-9]*+|\.[0-9]++)([eE][+-]?+[0-9]{1,10})?"
 
 
 def checked_integer(shape: Shape, value: Any) -> int:
@@ -59,10 +61,12 @@ def checked_char(value: Any) -> str:
     return value
 
 
-def checked_decimal(text: str) -> Decimal:
-    if not _DECIMAL.fullmatch(text):
+def checked_decimal(text: str) -> "Decimal":
+    import decimal
+
+    if not re.fullmatch(_DECIMAL, text):
         raise unexpected("a decimal number", text)
-    return Decimal(text)
+    return decimal.Decimal(text)
 
 
 def checked_moment(shape: Shape, value: Any) -> datetime:

@@ -7,7 +7,6 @@ import types
 import typing
 from collections import abc
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
-from decimal import Decimal
 from typing import Any, NamedTuple, get_args, get_origin
 
 from bolt.errors import SerializationError
@@ -72,7 +71,6 @@ _SCALARS: dict[Any, str] = {
     bytes: "[B",
     bytearray: "[B",
     memoryview: "[B",
-    Decimal: "java.math.BigDecimal",
     datetime: "java.time.LocalDateTime",
     date: "java.time.LocalDate",
     time: "java.time.LocalTime",
@@ -98,7 +96,11 @@ _SCALARS: dict[Any, str] = {
     markers.Calendar: "java.util.Calendar",
 }
 # Matched by name, so that importing bolt does not import their modules.
-_LATE_SCALARS = {"uuid.UUID": "java.util.UUID", "zoneinfo.ZoneInfo": "java.time.ZoneId"}
+_LATE_SCALARS = {
+    "decimal.Decimal": "java.math.BigDecimal",
+    "uuid.UUID": "java.util.UUID",
+    "zoneinfo.ZoneInfo": "java.time.ZoneId",
+}
 _NUMPY_SCALARS: dict[str, Any] = {
     "bool": bool,
     "int8": markers.Byte,
@@ -134,7 +136,7 @@ _WRAPPERS = (typing.Annotated, typing.Final, typing.Required, typing.NotRequired
 
 
 def shape_of(annotation: Any, bound: abc.Mapping[Any, Shape] = types.MappingProxyType({})) -> Shape:
-    """`bound` gives the shapes of type variables."""
+    """`bound` gives the shapes of type variables, and has the aliases and classes that are being expanded."""
     origin, args = get_origin(annotation) or annotation, get_args(annotation)
     if annotation is None:
         return shape_of(types.NoneType)
@@ -162,7 +164,7 @@ def shape_of(annotation: Any, bound: abc.Mapping[Any, Shape] = types.MappingProx
         return _ndarray(origin, args)
     if origin is tuple and (... in args or annotation in (tuple, typing.Tuple)):  # noqa: UP006
         return Shape(Form.COLLECTION, tuple, (shape_of(args[0], bound) if args else ANY,))
-    shape = _shape_of_class(origin, tuple(shape_of(arg, bound) for arg in args))
+    shape = _shape_of_class(origin, tuple(shape_of(arg, bound) for arg in args), bound)
     if shape is None:
         raise _unknown(origin)
     return shape
@@ -175,7 +177,7 @@ def shape_of_instances(cls: type) -> Shape:
     if issubclass(cls, tuple) and cls is not StackFrame and cls not in conversions:
         return Shape(Form.COLLECTION, tuple, (ANY,))
     for base in cls.__mro__[:-1]:
-        if base is not collections.deque and (shape := _shape_of_class(base, ())):
+        if base is not collections.deque and (shape := _shape_of_class(base, (), {})):
             return shape
     raise _unknown(cls)
 
@@ -195,12 +197,19 @@ def _unknown(cls: type) -> SerializationError:
     )
 
 
-def _shape_of_class(cls: type, args: tuple[Shape, ...]) -> Shape | None:
+def _inside(cls: type, bound: abc.Mapping[Any, Shape]) -> dict[Any, Shape]:
+    """What is bound within a class whose shape holds those of its parts, so that it cannot be one of them."""
+    if cls in bound:
+        raise SerializationError(f"{cls.__name__} contains itself, which only a class with Java fields can")
+    return {outer: ANY for outer in (*bound, cls) if isinstance(outer, type)}
+
+
+def _shape_of_class(cls: type, args: tuple[Shape, ...], bound: abc.Mapping[Any, Shape]) -> Shape | None:
     if cls in conversions:
         travels_as = conversions[cls].travels_as
         if isinstance(travels_as, str):
             return Shape(Form.REGISTERED, cls, detail=travels_as)
-        return Shape(Form.REGISTERED, cls, (shape_of(travels_as),))
+        return Shape(Form.REGISTERED, cls, (shape_of(travels_as, _inside(cls, bound)),))
     if java_class := _SCALARS.get(cls) or _LATE_SCALARS.get(f"{cls.__module__}.{cls.__name__}"):
         return Shape(Form.SCALAR, cls, detail=java_class)
     if cls in _COLLECTIONS:
@@ -212,8 +221,8 @@ def _shape_of_class(cls: type, args: tuple[Shape, ...]) -> Shape | None:
     if cls is tuple:
         return Shape(Form.TUPLE, cls, args)
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
-        hints = typing.get_type_hints(cls)
-        return Shape(Form.TUPLE, cls, tuple(shape_of(hints.get(name, Any)) for name in cls._fields))
+        hints, inside = typing.get_type_hints(cls), _inside(cls, bound)
+        return Shape(Form.TUPLE, cls, tuple(shape_of(hints.get(name, Any), inside) for name in cls._fields))
     if issubclass(cls, Object):
         return Shape(Form.OBJECT, Object)
     if issubclass(cls, enum.Enum):

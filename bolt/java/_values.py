@@ -1,6 +1,6 @@
 """What Java's values decode to when no Python type would carry them back unchanged."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from enum import Enum
 from numbers import Number
@@ -96,11 +96,24 @@ class TypedList(list[Any]):
 
 
 class TypedSet(set[Any]):
-    """A set that remembers its Java class, such as `java.util.TreeSet`."""
+    """A set that remembers its Java class, such as `java.util.TreeSet`, and the order in which it came.
+
+    Members that are added later follow in no particular order.
+    """
 
     def __init__(self, items: Iterable[Any] = (), type_name: str = "java.util.HashSet") -> None:
-        super().__init__(items)
+        self._order = list(items)
+        super().__init__(self._order)
         self.type_name = type_name
+
+    def __iter__(self) -> Iterator[Any]:
+        # By identity, since a peer can choose members that are slow to hash.
+        members = {id(member): member for member in super().__iter__()}
+        first = [members.pop(id(member)) for member in self._order if id(member) in members]
+        return iter([*first, *members.values()])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"type_name": self.type_name}  # A copy takes its order from its members.
 
 
 class TypedMap(dict[Any, Any]):

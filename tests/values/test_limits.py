@@ -175,3 +175,10 @@ def test_names_on_the_wire_reach_no_module_and_no_file(travel):
     thing = java.Object("antigravity.Fly", {"__class__": 1})
     zone = java.Object("com.caucho.hessian.io.java8.ZoneIdHandle", {"zoneId": "../UTC"})
     assert travel([thing, zone]) == [thing, zone]
+
+
+def test_a_tiny_body_is_allowed_little_work():
+    data = dumps(as_set(doubled(Pair, levels=15)), list[Pair])
+    assert len(data) < 200
+    with pytest.raises(SerializationError, match=TOO_MUCH_WORK):
+        loads(data, set[Pair])

@@ -1,5 +1,6 @@
 """Between Python peers a value arrives equal, or the call fails."""
 
+import copy
 import math
 import pickle
 from collections import OrderedDict, deque
@@ -131,3 +132,13 @@ def test_other_containers(any_travel):
 def test_what_cannot_arrive_equal_is_refused(value, message):
     with pytest.raises(SerializationError, match=message):
         dumps(value)
+
+
+def test_an_ordered_set_keeps_its_order(travel):
+    members = [3000, "b", 1000, (1, 2), "a", 2000]
+    arrived = travel(java.TypedList(members, "java.util.LinkedHashSet"))
+    assert arrived == set(members)
+    for same in (arrived, travel(arrived), copy.deepcopy(arrived), pickle.loads(pickle.dumps(arrived))):
+        assert (list(same), same.type_name) == (members, "java.util.LinkedHashSet")
+    arrived ^= {"b", 0}
+    assert list(arrived) == [3000, 1000, (1, 2), "a", 2000, 0]
