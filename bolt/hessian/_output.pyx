@@ -32,6 +32,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     FIRST_CAPACITY = 472  # About the largest bytes object that Python's small-object allocator serves.
+    MOST_AFTER = 65536
     SPARE = 256
 
 
@@ -59,7 +60,7 @@ cdef class Output:
         # The stream grows inside the bytes object that finish() returns, which saves a copy.
         cdef Py_ssize_t used = self.position - self.start
         # A large value gets room for what follows it, which would otherwise have it copied.
-        cdef Py_ssize_t wanted = used + size + size // 8
+        cdef Py_ssize_t wanted = used + size + min(size // 8, <Py_ssize_t>MOST_AFTER)
         cdef Py_ssize_t capacity = max(wanted, 2 * (self.end - self.start), FIRST_CAPACITY)
         if self.stream == NULL:
             self.stream = new_bytes(NULL, capacity)
