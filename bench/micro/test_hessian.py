@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from numpy.typing import NDArray
 
+from bench import bodies
 from bolt import serializers
 from tests.peers.demo import Item, Order, sample_order
 
 ITEMS = [Item(f"SKU-{n}", n, n / 7, n % 2 == 0) for n in range(100_000)]
+WIDE = bodies.make("wide 500")
 VALUES = {
     "128 characters": ("x" * 128, Any),
     "1 MiB of bytes": (bytes(1 << 20), Any),
@@ -19,6 +21,8 @@ VALUES = {
     "100,000 characters with emoji": ("ok 😀好" * 20_000, Any),
     "100,000 objects": (ITEMS, list[Item]),
     "100,000 dicts": ([vars(Item("SKU", n, 0.5, True)) for n in range(100_000)], Any),
+    "500 fields": (WIDE, type(WIDE)),
+    "200 levels": (bodies.make("deep 200"), bodies.Link),
     "1,000,000 doubles": (np.random.default_rng(0).random(1_000_000), NDArray[np.float64]),
     "1,000,000 ints": (np.arange(1_000_000, dtype=np.int32), NDArray[np.int32]),
 }

@@ -118,6 +118,7 @@ cdef class Reader(History):
         return self._other(<Plan>wanted, family)
 
     cdef object _other(self, Plan plan, int family):
+        """Reads the common kinds that are no objects."""
         cdef Kind kind = plan.kind
         cdef int64_t number
         if family == Family.STRING_TAG:
