@@ -94,7 +94,8 @@ def parse_addresses(addresses: str | Address | Iterable[str | Address]) -> list[
     parsed: list[Address] = []
     for item in addresses:
         if isinstance(item, str):
-            parsed += (parse_address(part) for part in re.split(r"[,;\n]", item) if part.strip())
+            parts = item.replace(";", ",").replace("\n", ",").split(",")
+            parsed += (parse_address(part) for part in parts if part.strip())
         else:
             parsed.append(parse_address(item))
     return parsed
@@ -120,8 +121,8 @@ def _parse(text: str, listening: bool, default_port: int | None) -> Address:
     weight = _parse_weight(params.pop("weight", ""))
 
     # "unix:12200" is a host named unix.
-    if unix := re.fullmatch(r"unix:(?![0-9]+$)(?://)?\s*(.*)", location, re.IGNORECASE):
-        if not (path := unix[1].rstrip("/")):
+    if location[:5].lower() == "unix:" and not location[5:].isdigit():
+        if not (path := location[5:].removeprefix("//").lstrip().rstrip("/")):
             raise ValueError("the socket's path is missing; write unix:/path")
         return Address(path=path, weight=weight, params=params)
 
@@ -132,7 +133,7 @@ def _parse(text: str, listening: bool, default_port: int | None) -> Address:
         raise ValueError(f"for a Unix socket write unix:{location}")
     # What follows a slash is Java's context path, which means nothing to Bolt.
     authority = (rest if has_scheme else location).partition("/")[0]
-    if re.search("[,;]", location):
+    if "," in location or ";" in location:
         raise ValueError("one address is expected here, not a list")
     host, port = _split_authority(authority.strip())
     if not port and default_port is not None:
@@ -158,7 +159,7 @@ def _parse_host(host: str) -> str:
     if not host:
         raise ValueError("the host is missing; write 127.0.0.1:12200, for example")
     # The system's resolver would read a mistyped "10.0.1" as 10.0.0.1.
-    if ":" in host or re.fullmatch(r"[0-9.]+", host):
+    if ":" in host or not host.strip("0123456789."):
         try:
             return str(ipaddress.ip_address(host))
         except ValueError:

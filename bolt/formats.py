@@ -1,6 +1,6 @@
 """How the bodies of a call are written."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from bolt import serializers
@@ -35,4 +35,4 @@ class Format:
         )
 
     def using(self, serializer: int) -> "Format":
-        return replace(self, serializer=serializer)
+        return self if serializer == self.serializer else Format(serializer, self.dialect, self.limits)

@@ -16,7 +16,6 @@ from random import Random
 from typing import Generic, Protocol, TypeVar, runtime_checkable
 
 from bolt.address import Address, is_local
-from bolt.cluster import ring
 
 _MAX_TURNS = 20_000
 _HAND = 128
@@ -187,6 +186,8 @@ class ConsistentHash:
     """Sends equal keys to the same server, the one that SOFARPC's `consistentHash` picks."""
 
     def picker(self, members: Sequence[M]) -> Callable[[Keyed], M]:
+        from bolt.cluster import ring  # Its imports take longer than the rest of this package.
+
         choices = tuple(members)
         addresses = [member.address for member in choices]
         known: dict[str, M] = {}

@@ -53,7 +53,9 @@ cdef class ServiceOperation(Operation):
             call.body = self.requests.encode(arguments)
         else:
             # A Java provider caps its own calls by this, and not by the frame's timeout.
-            left = min(max(ceil((call.final_deadline - call.started) * 1000), 1), <double>INT32_MAX)
+            # The provider is not chosen yet, and its timeout may still replace the default.
+            deadline = call.parent.deadline if call.open_to_provider else call.final_deadline
+            left = min(max(ceil((deadline - call.started) * 1000), 1), <double>INT32_MAX)
             call.body = self.requests.encode([arguments, int(left)])
 
     cdef read(self, const FrameView* frame):

@@ -256,3 +256,20 @@ async def test_close_keeps_its_limit_when_the_peer_is_frozen(connect):
         failures = await calls
     assert {type(failure) for failure in failures} == {bolt.ConnectionLostError}
     assert failures[0].may_have_run and not failures[-1].may_have_run
+
+
+async def test_calls_held_for_fuller_batches_leave_while_replies_keep_coming():
+    busy = True
+
+    async def keep_busy(connection):
+        while busy:
+            await connection.invoke("busy")
+
+    async with server_with() as server, bolt.AsyncClient(server.address, connections=3) as client:
+        await client.connect()
+        loud, *others = client.connections
+        crowd = asyncio.gather(*(keep_busy(loud) for _ in range(64)))
+        for _ in range(50):
+            assert await asyncio.gather(*(each.invoke("quiet") for each in others)) == ["quiet"] * 2
+        busy = False
+        await crowd

@@ -99,8 +99,11 @@ async def test_headers_and_baggage(connect, java_provider):
     assert answered["rpc_resp_baggage.seen"] == "a&b=c"
 
 
-async def test_a_handler_passes_its_deadline_on_as_a_java_int(connect, java_provider):
-    async with bolt.AsyncClient(java_provider.address(), timeout=60) as onward:
+@pytest.mark.parametrize(
+    ("query", "timeout"), [("", 60), ("?timeout=60000", None)], ids=["client's", "provider's"]
+)
+async def test_a_handler_passes_its_deadline_on_as_a_java_int(connect, java_provider, query, timeout):
+    async with bolt.AsyncClient(java_provider.address() + query, timeout=timeout) as onward:
 
         async def ask_java(_):
             return await onward.proxy(Shop).header(DEADLINE)

@@ -8,7 +8,7 @@ import pytest
 
 import bolt
 from bolt.dispatch import executor as executor_module
-from tests.support import PATIENCE, until_blocking
+from tests.support import PATIENCE, server_with, until_blocking
 
 
 @pytest.fixture
@@ -37,3 +37,15 @@ def test_no_job_is_stranded_while_threads_come_and_go(threads):
         list(pool.map(submit, [0, 1000, 2000]))
     until_blocking(lambda: set(threading.enumerate()) <= before)
     assert executor.running == executor.queued == 0
+
+
+@pytest.mark.usefixtures("restless_threads")
+@pytest.mark.parametrize("pause", [0, 0.0002], ids=["quick", "blocking"])
+def test_a_lone_caller_is_answered_while_its_worker_keeps_going_to_sleep_and_leaving(pause):
+    def echo(text):
+        threading.Event().wait(pause)
+        return text
+
+    texts = list(map(str, range(1000)))
+    with bolt.testing.serve(server=server_with(echo)) as server, bolt.Client(server.address) as client:
+        assert [client.invoke(text, timeout=PATIENCE) for text in texts] == texts
