@@ -18,8 +18,8 @@ def annotation_of(body):
     return list[type(body[0])] if isinstance(body, list) else type(body)
 
 
-def text(caller):
-    return f"{caller:0128}"
+def text(caller, size=128):
+    return f"{caller:0{size}}"
 
 
 def text_as_bytes(caller):

@@ -36,9 +36,12 @@ def row(title, targets, **workload):
 
 
 def scaling(pairs, at_least):
-    steps = pairwise(ours for ours, _ in pairs)
-    return [versus(*pair) for pair in pairs] + [
-        Ratio(large, [small], at_least=at_least) for small, large in steps
+    """Each step is also given for the peer, as caches and page faults make some of them steep for all."""
+    ours, theirs = (pairwise(side) for side in zip(*pairs, strict=True))
+    return [
+        *(versus(*pair) for pair in pairs),
+        *(Ratio(large, [small], at_least=at_least) for small, large in ours),
+        *(Ratio(large, [small]) for small, large in theirs if at_least),
     ]
 
 
@@ -58,6 +61,16 @@ ORDER_PEER = thrift_16("order, msgpack", body="order", codec="msgpack")
 COMPUTING = {
     n: tasks(f"workers={n}, busy handler", handler="computing", workers=n, connections=16) for n in (1, 2)
 }
+OTHER_CLUSTERS = [
+    Python(
+        "bolt",
+        "consistent_hash, keys too long to remember",
+        {"balancer": "consistent_hash"},
+        servers=3,
+        body="text 200",
+    ),
+    Python("bolt", "proxy, through a registry", {"style": "proxy", "registry": True}, servers=3),
+]
 ONEWAY_PEER = thrift("oneway", style="oneway")
 COLD = [Cold("bolt", "Client", blocking=True), Cold("bolt", "AsyncClient")]
 COLD_PEERS = [*(Cold(name, blocking=True) for name in ["thriftpy2", "grpcio", "anthunder"]), Cold("pycapnp")]
@@ -174,7 +187,10 @@ WIDE = {
         ),
         callers=1000,
     ),
-    "balancers": row("Three servers, 128 tasks", [versus(each, FLOOR) for each in BALANCED.values()]),
+    "balancers": row(
+        "Three servers, 128 tasks",
+        [versus(each, FLOOR) for each in [*BALANCED.values(), *OTHER_CLUSTERS]],
+    ),
     "workers": row(
         "Worker processes, 128 tasks on 16 connections",
         [

@@ -33,10 +33,11 @@ cdef class Table:
 @cython.final
 cdef class Deadlines:
     cdef PyObject** heap
-    cdef Py_ssize_t capacity
+    cdef Py_ssize_t sorted, capacity
     cdef readonly Py_ssize_t count
 
     cpdef add(self, Pending entry)
     cpdef remove(self, Pending entry)
     cpdef Pending earliest(self)
+    cdef inline void put(self, PyObject* entry, Py_ssize_t rank) noexcept
     cdef void settle(self, PyObject* entry, Py_ssize_t rank) noexcept

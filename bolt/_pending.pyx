@@ -80,7 +80,10 @@ cdef inline double deadline_of(PyObject* entry) noexcept:
 
 @cython.final
 cdef class Deadlines:
-    """A binary heap whose entries know their place, so that one which ends early leaves at once."""
+    """A binary heap whose entries know their place, so that one which ends early leaves at once.
+
+    Most end before anyone asks for the earliest, so new ones wait unsorted behind the first `sorted`.
+    """
 
     def __dealloc__(self):
         for rank in range(1, self.count + 1):
@@ -98,20 +101,34 @@ cdef class Deadlines:
                 self.heap, self.capacity = <PyObject**>larger, 2 * (self.count + 8)
             Py_INCREF(entry)
             self.count += 1
-            entry.rank = self.count
-        self.settle(<PyObject*>entry, entry.rank)
+            self.put(<PyObject*>entry, self.count)
+        elif entry.rank <= self.sorted:
+            self.settle(<PyObject*>entry, entry.rank)
 
     cpdef remove(self, Pending entry):
-        if not 0 < entry.rank <= self.count or self.heap[entry.rank] != <PyObject*>entry:
+        cdef Py_ssize_t hole = entry.rank
+        if not 0 < hole <= self.count or self.heap[hole] != <PyObject*>entry:
             return
+        if hole <= self.sorted:
+            self.sorted -= 1
+            if hole <= self.sorted:
+                self.settle(self.heap[self.sorted + 1], hole)
+            hole = self.sorted + 1
+        if hole < self.count:
+            self.put(self.heap[self.count], hole)
         self.count -= 1
-        if entry.rank <= self.count:
-            self.settle(self.heap[self.count + 1], entry.rank)
         entry.rank = 0
         Py_DECREF(entry)
 
     cpdef Pending earliest(self):
+        while self.sorted < self.count:
+            self.sorted += 1
+            self.settle(self.heap[self.sorted], self.sorted)
         return <Pending>self.heap[1] if self.count else None
+
+    cdef inline void put(self, PyObject* entry, Py_ssize_t rank) noexcept:
+        self.heap[rank] = entry
+        (<Pending>entry).rank = rank
 
     cdef void settle(self, PyObject* entry, Py_ssize_t rank) noexcept:
         """Moves the hole at `rank` up or down to where `entry` belongs, and fills it."""
@@ -121,12 +138,10 @@ cdef class Deadlines:
             other = rank >> 1
             if other == 0 or deadline_of(self.heap[other]) <= deadline:
                 other = 2 * rank
-                if other < self.count and deadline_of(self.heap[other + 1]) < deadline_of(self.heap[other]):
+                if other < self.sorted and deadline_of(self.heap[other + 1]) < deadline_of(self.heap[other]):
                     other += 1
-                if other > self.count or deadline <= deadline_of(self.heap[other]):
+                if other > self.sorted or deadline <= deadline_of(self.heap[other]):
                     break
-            self.heap[rank] = self.heap[other]
-            (<Pending>self.heap[rank]).rank = rank
+            self.put(self.heap[other], rank)
             rank = other
-        self.heap[rank] = entry
-        (<Pending>entry).rank = rank
+        self.put(entry, rank)

@@ -17,6 +17,7 @@ from bench.systems import (
     tls_context,
 )
 from bench.systems.tracers import TRACERS
+from bolt.discovery import Static
 
 SERVICE, TAKE_COUNT = "bench.Echo", "bench.TakeCount"
 ERRORS = {"raising": bolt.RemoteError, "missing": bolt.NotFoundError, "late": bolt.CallTimeoutError}
@@ -101,9 +102,16 @@ def serve(port, body, handler="async", style="invoke", loop="uvloop", workers=1,
         asyncio.run(serve_forever())
 
 
-def _client(client_class, ports, tracer=None, tls=None, loop=None, workers=None, **options):
+class Catalogue(Static):
+    """Lists the servers by service, as a registry does."""
+
+    per_service = True
+
+
+def _client(client_class, ports, tracer=None, tls=None, loop=None, workers=None, registry=False, **options):
+    addresses = [f"{HOST}:{port}" for port in ports]
     return client_class(
-        [f"{HOST}:{port}" for port in ports],
+        Catalogue(addresses) if registry else addresses,
         ssl=tls and tls_context(tls, server=False),
         tracer=tracer and TRACERS[tracer](),
         **options,
@@ -129,7 +137,7 @@ def _function(client, body, handler, style):
 
 async def connect(ports, body, handler="async", style="invoke", **options):
     client = _client(bolt.AsyncClient, ports, **options)
-    await client.connect()
+    await client.connect(SERVICE)
     call = _function(client, body, handler, style)
 
     async def send_batch(body):

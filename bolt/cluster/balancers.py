@@ -106,8 +106,15 @@ class WeightedRandom(_Randomized):
     """Picks at random, in proportion to the weights."""
 
     def picker(self, members: Sequence[M]) -> Callable[[Keyed], M]:
-        draws = map(list(members).__getitem__, self._draws(members))
-        return Dealer(lambda: list(islice(draws, _HAND)))
+        weights = [member.weight for member in members]
+        unit = math.gcd(*weights)
+        if (total := sum(weights) // unit) > 256:
+            draws = map(list(members).__getitem__, self._draws(members))
+            return Dealer(lambda: list(islice(draws, _HAND)))
+        # Usually a random byte can decide, at a quarter of the cost. The values left over are thrown away.
+        by_byte = [member for member in members for _ in range(member.weight // unit)] * (256 // total)
+        left_over, draw = bytes(range(len(by_byte), 256)), self._random.randbytes
+        return Dealer(lambda: [by_byte[byte] for byte in draw(_HAND).translate(None, left_over)])
 
 
 class LocalFirst(WeightedRandom):

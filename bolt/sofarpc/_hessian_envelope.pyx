@@ -2,8 +2,10 @@
 
 cimport cython
 from libc.stdint cimport uint8_t
+from libc.string cimport memcmp
 
 from bolt._body cimport Codec
+from bolt.hessian._lone cimport put_lone_string, take_lone_string, takes_strings
 from bolt.hessian._plan cimport Definition, Plan
 from bolt.hessian._reader cimport Reader, ReadPrefix
 from bolt.hessian._writer cimport Writer, WrittenPrefix
@@ -28,6 +30,17 @@ cdef Plan SIGNATURE = plan_for(java.Array[str])
 
 cdef tuple plans_for(dict parameters):
     return tuple([(plan_for(annotation), name) for name, annotation in parameters.items()])
+
+
+cdef inline bint is_one_string(tuple plans) except -1:
+    return len(plans) == 1 and takes_strings(<Plan>(<tuple>plans[0])[0])
+
+
+cdef inline str string_after(ReadPrefix start, const uint8_t* data, Py_ssize_t size):
+    cdef Py_ssize_t head = len(start.data)
+    if head < size and memcmp(data, <const char*>start.data, head) == 0:
+        return take_lone_string(data + head, size - head, start.dialect)
+    return None
 
 
 @cython.final
@@ -56,6 +69,10 @@ cdef class RequestWriter(Codec):
     cdef bytes encode(self, value):
         cdef Writer writer
         if type(value) is tuple:
+            if is_one_string(self.plans):
+                body = put_lone_string(self.start.data, (<tuple>value)[0], b"", self.dialect)
+                if body is not None:
+                    return body
             arguments, writer = value, Writer.after(self.start, self.max_depth)
         else:
             arguments, deadline = value
@@ -79,6 +96,11 @@ cdef class RequestReader(Codec):
         self.dialect, self.max_depth = format.dialect, format.limits.max_depth
 
     cdef object decode(self, const uint8_t* data, Py_ssize_t size):
+        for start, route, plans, header in self.known:
+            if is_one_string(<tuple>plans):
+                text = string_after(<ReadPrefix>start, data, size)
+                if text is not None:
+                    return route, (text,), header
         cdef Reader reader = Reader.create(data, size, self.dialect, self.max_depth)
         for start, route, plans, header in self.known:
             if reader.resume(<ReadPrefix>start):
@@ -121,6 +143,10 @@ cdef class ResponseCodec(Codec):
 
     cdef bytes encode(self, value):
         cdef Writer writer
+        if takes_strings(self.plan):
+            body = put_lone_string(self.written_start.data, value, b"N", self.dialect)
+            if body is not None:
+                return body
         if type(value) is Failure:
             writer = self.write_start(value.text if value.thrown is None else None)
             writer.write(value.thrown)
@@ -131,6 +157,10 @@ cdef class ResponseCodec(Codec):
         return writer.finish()
 
     cdef object decode(self, const uint8_t* data, Py_ssize_t size):
+        if takes_strings(self.plan) and size and data[size - 1] == b"N":
+            text = string_after(self.read_start, data, size - 1)
+            if text is not None:
+                return text
         cdef Reader reader = Reader.create(data, size, self.dialect, self.max_depth)
         if reader.resume(self.read_start):
             result = reader.read_or_throwable(self.plan, "result")

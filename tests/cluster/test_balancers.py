@@ -88,8 +88,10 @@ def test_threads_share_a_picker(name):
 
 
 @pytest.mark.parametrize("balancer", [WeightedRandom, LocalFirst, LeastLoaded, WeightedRoundRobin])
-def test_shares_follow_the_weights(balancer):
-    assert shares(balancer(seed=1), servers(10, 290, 700)) == pytest.approx([0.01, 0.29, 0.7], abs=0.01)
+@pytest.mark.parametrize("weights", [(10, 290, 700), (1, 50, 100), (11, 290, 700)], ids=str)
+def test_shares_follow_the_weights(balancer, weights):
+    expected = [weight / sum(weights) for weight in weights]
+    assert shares(balancer(seed=1), servers(*weights)) == pytest.approx(expected, abs=0.01)
 
 
 def test_forked_processes_pick_differently_and_leave_the_programs_randomness_alone():

@@ -31,12 +31,15 @@ def test_an_id_in_use_is_skipped_when_the_counter_comes_round():
     assert (table.get(old.id), table.get(new.id)) == (old, new)
 
 
-def test_deadlines_come_out_in_order_after_moves_and_removals():
+@pytest.mark.parametrize("asking", [0, 0.001, 0.1, 1])
+def test_deadlines_come_out_in_order_after_moves_and_removals(asking):
     rng, deadlines = random.Random(1), Deadlines()
     entries = [Pending() for _ in range(2000)]
     for entry in entries + entries[::3]:
         entry.deadline = rng.random()
         deadlines.add(entry)
+        if rng.random() < asking:
+            deadlines.earliest()
     for entry in entries[::2] * 2:
         deadlines.remove(entry)
     order = []
@@ -44,3 +47,19 @@ def test_deadlines_come_out_in_order_after_moves_and_removals():
         order.append(entry)
         deadlines.remove(entry)
     assert order == sorted(entries[1::2], key=lambda entry: entry.deadline)
+
+
+def test_the_earliest_deadline_is_right_whenever_it_is_asked_for():
+    rng, deadlines, present = random.Random(2), Deadlines(), set()
+    entries = [Pending() for _ in range(40)]
+    for entry in rng.choices(entries, k=20_000):
+        if rng.random() < 0.5:
+            entry.deadline = rng.random()
+            deadlines.add(entry)
+            present.add(entry)
+        else:
+            deadlines.remove(entry)
+            present.discard(entry)
+        if rng.random() < 0.1:
+            assert deadlines.earliest() is min(present, key=lambda each: each.deadline, default=None)
+        assert deadlines.count == len(present)
