@@ -131,7 +131,7 @@ cdef inline const uint8_t* take_run(const uint8_t* data, Py_ssize_t units, Text*
 cdef const uint8_t* take_all(const uint8_t* data, Py_ssize_t units, decoded* first, Text* text) except NULL:
     """Reads at most three bytes a unit, and looks at one more."""
     cdef decoded* out = first + text.length
-    cdef uint32_t bits, code, low
+    cdef uint32_t bits, code
     cdef Py_ssize_t count
     while units:
         bits = load(data)
@@ -148,6 +148,13 @@ cdef const uint8_t* take_all(const uint8_t* data, Py_ssize_t units, decoded* fir
             if not units:
                 break
             bits = load(data)
+        if decoded is uint32_t:
+            if bits & 0xffc0f0ffU == 0xed80a0edU and units > 1 and load(data + 3) & 0xc0f000 == 0x80b000:
+                out[0] = pair_of(bits, load(data + 3))
+                data, out, units = data + 6, out + 1, units - 2
+                if not units:
+                    break
+                bits = load(data)
         if bits & 0xc0e0 == 0x80c0:
             while units and load(data) & 0xc0e0 == 0x80c0:
                 out[0] = (data[0] & 0x1f) << 6 | data[1] & 0x3f
@@ -156,19 +163,15 @@ cdef const uint8_t* take_all(const uint8_t* data, Py_ssize_t units, decoded* fir
             while units and is_plain_three(load(data)):
                 out[0] = unit_of(load(data))
                 data, out, units = data + 3, out + 1, units - 1
-        elif bits & 0xc0e0ff == 0x80a0ed:
+        elif bits & 0xc0e0ff == 0x80a0ed:  # Any other surrogate, which may complete a pair.
             if decoded is uint16_t:
                 widen(text, out - first)
                 return take_run(data, units, text)
             else:
                 code = unit_of(bits)
-                low = load(data + 3) if units > 1 else 0
-                if code < 0xdc00 and low & 0xc0f0ff == 0x80b0ed:
-                    code = paired(code, unit_of(low))
-                    data, units = data + 3, units - 1
-                elif code >= 0xdc00 and out != first and out[-1] >> 10 == 0x36:
+                if code >= 0xdc00 and out != first and out[-1] >> 10 == 0x36:
                     out -= 1
-                    code = paired(out[0], code)
+                    code = (out[0] - 0xd7c0) << 10 | code & 0x3ff
                 out[0] = code
                 data, out, units = data + 3, out + 1, units - 1
         elif bits & 0x80:
@@ -182,8 +185,9 @@ cdef inline bint is_plain_three(uint32_t bits) noexcept:
     return bits & 0xc0c0f0 == 0x8080e0 and bits & 0x200f != 0x200d
 
 
-cdef inline uint32_t paired(uint32_t high, uint32_t low) noexcept:
-    return (high - 0xd7c0) << 10 | low & 0x3ff
+cdef inline uint32_t pair_of(uint32_t high, uint32_t low) noexcept:
+    """The character that the bytes of two surrogates stand for."""
+    return 0x10000 + (high << 8 & 0xf0000 | high >> 6 & 0xfc00 | low >> 2 & 0x3c0 | low >> 16 & 0x3f)
 
 
 cdef void widen(Text* text, Py_ssize_t length) noexcept:
