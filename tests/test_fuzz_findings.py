@@ -64,6 +64,11 @@ def test_an_optional_type_variable_is_boxed():
     assert b"ShortHandle" in dumps(Page(1), Page[java.Short], dialect=4)
 
 
+def test_a_boxed_float_has_32_bits():
+    boxed = java.Object("com.caucho.hessian.io.FloatHandle", {"_value": 0.468})
+    assert loads(dumps(boxed)) == 0.46799999475479126
+
+
 def test_a_fork_while_another_thread_makes_a_plan():
     program = """
 import os, signal, threading

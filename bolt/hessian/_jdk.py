@@ -16,7 +16,14 @@ from bolt.hessian._plan import Definition, Field, Kind, Plan, Planned
 from bolt.hessian._scalars import UNTYPED, choice, primitive
 from bolt.java._mismatch import instance_check, unexpected
 from bolt.java._records import Member, Record
-from bolt.java._scalars import IN_MILLISECONDS, checked_decimal, checked_integer, checked_moment, plain_moment
+from bolt.java._scalars import (
+    IN_MILLISECONDS,
+    checked_decimal,
+    checked_integer,
+    checked_moment,
+    narrowed_float,
+    plain_moment,
+)
 from bolt.java._shapes import ANY, Shape, shape_of
 
 _HESSIAN = "com.caucho.hessian.io."
@@ -166,8 +173,13 @@ def _declare_values() -> None:
     whole, long, text = primitive(java.Int), primitive(int), primitive(str)
     maybe_text = Plan(Kind.OPTIONAL, "str | None", item=text)
     words = Plan(Kind.COLLECTION, "int[]", cls=list, accepts=tuple, item=whole, type_name="[int")
-    for narrow in (java.Byte, java.Short, java.Float):
+    for narrow in (java.Byte, java.Short):
         _jdk(f"{_HESSIAN}{narrow.__name__}Handle", narrow, _value=(primitive(narrow), ...))
+    _jdk(
+        _HESSIAN + "FloatHandle",
+        lambda value: java.Float(narrowed_float(value)),
+        _value=(primitive(java.Float), ...),
+    )
     _jdk(
         "java.math.BigInteger",
         _make_big_integer,
