@@ -33,8 +33,9 @@ cdef class Batches:
             self.holders.append(holder)
         self.held_calls += calls - holder.held_calls
         holder.held_calls = calls
-        # Only the oldest goes. Connections thus take turns, each with twice its share of what is held.
-        if calls and self.held_calls >= full_batch(calls_in_flight):
+        # Only the oldest goes, so connections take turns. That keeps their peers fed with fewer on their way.
+        cdef Py_ssize_t most = full_batch(calls_in_flight)
+        if calls and self.held_calls >= (most if len(self.holders) == 1 else most * 4 // 3):
             self.send_oldest()
         return True
 

@@ -103,7 +103,7 @@ def serve(port, body, handler="async", style="invoke", loop="uvloop", workers=1,
 
 
 class Catalogue(Static):
-    """Lists the servers by service, as a registry does."""
+    """Lists the servers by service, as a registry does. Its addresses carry the provider's timeout."""
 
     per_service = True
 
@@ -111,7 +111,7 @@ class Catalogue(Static):
 def _client(client_class, ports, tracer=None, tls=None, loop=None, workers=None, registry=False, **options):
     addresses = [f"{HOST}:{port}" for port in ports]
     return client_class(
-        Catalogue(addresses) if registry else addresses,
+        Catalogue([f"{each}?timeout=3000" for each in addresses]) if registry else addresses,
         ssl=tls and tls_context(tls, server=False),
         tracer=tracer and TRACERS[tracer](),
         **options,

@@ -29,7 +29,11 @@ cdef class Operation:
 
 
 cdef class Lane:
-    cdef public Channel sole
+    cdef public tuple channels
+    cdef public double timeout
+    cdef Py_ssize_t turn
+
+    cdef Channel channel_for(self, Call call)
 
 
 cdef class Target(Lane):
@@ -85,6 +89,7 @@ cdef class Call(Outgoing):
     cdef set_header(self, bytes header)
     cdef start(self, Target target, bint may_write)
     cdef charge_to_target(self)
+    cpdef take_providers_timeout(self, double timeout)
     cpdef send(self, Channel channel)
     cdef send_at(self, Channel channel, double now)
     cdef set_deadline(self, double deadline)

@@ -16,6 +16,11 @@ from bolt import failures, limits
 from bolt.dispatch._context import REQUEST_BAGGAGE, RESPONSE_BAGGAGE, prefixed, unprefixed
 from bolt.errors import BoltError, CallTimeoutError, QueueFullError, RemoteError, SerializationError
 
+
+cdef extern from "Python.h":
+    void Py_SET_SIZE(object, Py_ssize_t)
+    void Py_DECREF(object)
+
 cdef bytes REFUSED = encode_headers({failures.REFUSED: failures.INTERCEPTED})
 cdef double DEFAULT_TIMEOUT = limits.DEFAULT_TIMEOUT
 cdef double SIGNAL_INTERVAL = 0.1  # A signal that another thread received interrupts no wait of this one.
@@ -44,22 +49,36 @@ cdef class Operation:
 
 
 cdef class Lane:
-    """Some connections. Where there is just one and nothing else to decide, calls take `sole`."""
+    """The `channels` that calls may take in turn with no further thought, and their provider's `timeout`."""
+
+    def __cinit__(self):
+        self.channels = ()
 
     @property
     def in_flight(self):
-        return self.count_in_flight() if self.sole is None else self.sole.load()
+        cdef Py_ssize_t count = 0
+        for channel in self.channels:
+            count += (<Channel>channel).load()
+        return count if self.channels else self.count_in_flight()
 
     def count_in_flight(self):
+        """While it has no `channels`."""
         raise NotImplementedError
 
-    def pick(self, call):
-        """On any thread, without `sole`: the channel for the call, or None if it has to be placed."""
-        return None
+    def note_choice(self, call):
+        """On any thread: it was chosen while it has no `channels`, so the call is about to be placed."""
+
+    cdef Channel channel_for(self, Call call):
+        if self.timeout:
+            call.take_providers_timeout(self.timeout)
+        if not self.channels:
+            return self.note_choice(call)
+        self.turn = self.turn + 1 if self.turn + 1 < len(self.channels) else 0
+        return <Channel>self.channels[self.turn]
 
 
 cdef class Target(Lane):
-    """Where calls go. `choose(call)`, if it is set, narrows that down to another lane.
+    """Where calls go. Without `channels` of its own, `choose(call)` narrows that down to another lane.
 
     `ahead` may hold its next choices, the first at the end.
     """
@@ -68,9 +87,16 @@ cdef class Target(Lane):
         self.driver, self.errors = driver, {}
 
     cdef Lane lane_for(self, Call call):
-        if self.ahead:
-            return self.ahead.pop()
-        return self if self.choose is None else self.choose(call)
+        if self.channels or self.choose is None:
+            return self
+        if not self.ahead:
+            return self.choose(call)
+        # As `pop`, but that would keep shrinking the list.
+        cdef Py_ssize_t last = len(self.ahead) - 1
+        lane = self.ahead[last]
+        Py_SET_SIZE(self.ahead, last)
+        Py_DECREF(lane)
+        return lane
 
     def place(self, call):
         """On the loop: sends, keeps or fails a call that has no channel."""
@@ -186,21 +212,19 @@ cdef class Call(Outgoing):
         check_sizes(self.class_name, self.header, self.body, options.max_header_size, options.max_frame_size)
 
     cdef start(self, Target target, bint may_write):
-        cdef Channel channel = target.sole
-        cdef Lane lane
+        cdef Channel channel = None
         self.target = target
         target.calls += 1
         if self.bell is None:
             target.driver.watch(self)
         try:
-            if may_write and channel is None:
-                lane = target.lane_for(self)
-                channel = lane.pick(self) if lane.sole is None else lane.sole
-            if self.on_done is not None and (not may_write or channel is None or channel.paused):
+            if may_write:
+                channel = target.lane_for(self).channel_for(self)
+            if self.on_done is not None and (channel is None or channel.paused):
                 self.charge_to_target()
         except Exception as error:
             return self.fail(error)
-        if may_write and channel is not None:
+        if channel is not None:
             self.send_at(channel, self.started)
         else:
             target.driver.post(self.place)
@@ -220,7 +244,7 @@ cdef class Call(Outgoing):
             self.withdraw()
             self.target.place(self)
 
-    def take_providers_timeout(self, double timeout):
+    cpdef take_providers_timeout(self, double timeout):
         """Replaces the default, unless the caller has set a timeout."""
         if self.open_to_provider:
             self.open_to_provider = False

@@ -7,9 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from copy import copy
 from functools import partial
-from random import random
 
-from bolt._connection import Channel
 from bolt._driver import Driver
 from bolt.address import Address, parse_addresses
 from bolt.calls._call import Call, Lane, Target
@@ -29,24 +27,17 @@ _HEALTHY = {State.IDLE, State.CONNECTING, State.READY, State.PROBING}
 class Member(Lane):
     """An address as the balancer sees it."""
 
-    __slots__ = ("address", "channels", "pool", "timeout", "weight")
+    __slots__ = ("address", "pool", "weight")
 
     def __init__(self, address: Address, pool: Pool) -> None:
         self.address, self.pool = address, pool
-        self.weight, self.timeout = address.weight, address.timeout
-        self.channels: tuple[Channel, ...] = ()
-        """Those that a call may take with no further thought."""
+        self.weight, self.timeout = address.weight, address.timeout or 0
 
     def count_in_flight(self) -> int:
         return self.pool.in_flight
 
-    def pick(self, call: Call) -> Channel | None:
-        if self.timeout:
-            call.take_providers_timeout(self.timeout)
-        if channels := self.channels:
-            return channels[int(random() * len(channels))]
+    def note_choice(self, call: Call) -> None:
         call.history = History(chosen=self.pool)
-        return None
 
 
 class Cluster(Target):
@@ -250,7 +241,6 @@ class Cluster(Target):
         for member in members:
             member.weight = member.address.weight_at(now)
             member.channels = () if member.pool.state is State.PROBING else member.pool.channels
-            member.sole = member.channels[0] if len(member.channels) == 1 and not member.timeout else None
         weighted = [member for member in members if member.weight]
         usable = [member for member in weighted if member.pool.state in _HEALTHY] or [
             member for member in weighted if member.channels
@@ -258,7 +248,8 @@ class Cluster(Target):
         if (snapshot := [(member, member.weight) for member in usable]) != self._usable:
             self._usable, self.choose = snapshot, self._balancer.picker(usable) if usable else None
             self.ahead = self.choose.ahead if isinstance(self.choose, Dealer) else None
-        self.sole = usable[0].sole if usable and len(members) == 1 else None
+        only = usable[0] if usable and len(members) == 1 else None
+        self.channels, self.timeout = (only.channels, only.timeout) if only else ((), 0)
         self._changed.set()
 
         if self._warm_up is not None:

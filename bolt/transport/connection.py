@@ -129,7 +129,7 @@ class Connection(AsyncServiceCaller):
 class _OneChannel(Target):
     def __init__(self, driver: Driver, channel: Channel) -> None:
         super().__init__(driver)
-        self.sole: Channel = channel
+        self.channels = (channel,)
 
     def place(self, call: Call) -> None:
-        call.send(self.sole)
+        call.send(self.channels[0])
