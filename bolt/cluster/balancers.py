@@ -19,7 +19,6 @@ from bolt.address import Address, is_local
 
 _MAX_TURNS = 20_000
 _HAND = 128
-_LONGEST_RUN = 16
 _MAX_CACHED_KEYS = 4096
 _MAX_CACHED_KEY_LENGTH = 128
 
@@ -139,10 +138,12 @@ class LeastLoaded(_Randomized):
                 return [first]
             second = choices[index - next(offsets)]
             other_load = second.in_flight
-            # Counting this call keeps an idle server of low weight from drawing more than its share.
-            best = second if (other_load + 1) * first.weight <= load * second.weight else first
-            # A few more calls change little between servers that have many, and need no comparison.
-            return [best] * (min(load // 2, other_load // 2, _LONGEST_RUN) or 1)
+            # Between busy servers one comparison places many calls, so that it leaves the two even.
+            count = min(load, other_load, _HAND) or 1
+            # Rounding down keeps an idle server of low weight from drawing more than its share.
+            fair = (load + other_load + count) * second.weight // (first.weight + second.weight)
+            seconds = min(max(fair - other_load, 0), count)
+            return [second] * seconds + [first] * (count - seconds)
 
         return Dealer(deal)
 

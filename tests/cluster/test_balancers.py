@@ -152,17 +152,24 @@ def test_least_loaded_keeps_load_in_proportion_to_weight():
     pick = LeastLoaded(seed=1).picker(members)
     for _ in range(400):
         pick(call()).in_flight += 1
-    assert [member.in_flight for member in members] == pytest.approx([100, 300], abs=16)
+    while pick.ahead:
+        pick(call()).in_flight += 1
+    assert members[1].in_flight == pytest.approx(3 * members[0].in_flight, abs=4)
 
 
-@pytest.mark.parametrize(("load", "run"), [(0, 1), (3, 1), (8, 4), (1000, 16)])
-def test_least_loaded_compares_again_after_a_run_that_grows_with_the_load(load, run):
-    lighter, heavier = members = servers(100, 100)
-    lighter.in_flight, heavier.in_flight = load, load + 1
+@pytest.mark.parametrize(
+    ("loads", "calls", "after"),
+    [([0, 5], 1, [1, 5]), ([3, 50], 3, [6, 50]), ([20, 30], 20, [35, 35]), ([1000, 1000], 128, [1064, 1064])],
+)
+def test_least_loaded_evens_two_servers_out_before_it_compares_again(loads, calls, after):
+    members = servers(100, 100)
+    members[0].in_flight, members[1].in_flight = loads
     pick = LeastLoaded(seed=1).picker(members)
-    first = pick(call())
-    lighter.in_flight = load + 2
-    assert [first, *(pick(call()) for _ in range(run))] == [lighter] * run + [heavier]
+    for _ in range(calls):
+        pick(call()).in_flight += 1
+    assert [member.in_flight for member in members] == after
+    members[0].in_flight = 10_000
+    assert pick(call()) is members[1]
 
 
 def test_least_loaded_does_not_flood_an_idle_server_that_is_warming_up():
