@@ -1,5 +1,6 @@
 """The seam between frames and serializers."""
 
+cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uint8_t
 
@@ -10,7 +11,8 @@ cdef class Codec:
     A codec is resolved once and then shared by threads. Both directions raise only `SerializationError`.
     """
 
-    cdef bytes encode(self, object value):
+    cdef object encode(self, object value):
+        # Gives `bytes` or `Spliced`.
         raise NotImplementedError
 
     cdef object decode(self, const uint8_t* data, Py_ssize_t size):
@@ -18,7 +20,7 @@ cdef class Codec:
         raise NotImplementedError
 
     def dumps(self, value):
-        return self.encode(value)
+        return joined(self.encode(value))
 
     def loads(self, data):
         cdef Py_buffer view
@@ -27,3 +29,14 @@ cdef class Codec:
             return self.decode(<const uint8_t*>view.buf, view.len)
         finally:
             PyBuffer_Release(&view)
+
+
+@cython.final
+cdef class Spliced:
+    """A body in pieces, so that a large `bytes` value in it can reach the socket without being copied."""
+
+    def __init__(self, list pieces not None):
+        self.pieces, self.size = pieces, sum(map(len, pieces))
+
+    def __len__(self):
+        return self.size

@@ -15,6 +15,3 @@ cdef class Buffer:
 
     cdef inline Span unread(self) noexcept:
         return Span(self.data + self.start, self.end - self.start)
-
-
-cdef void keep_heap_for(Py_ssize_t body_size) noexcept

@@ -1,11 +1,8 @@
 """The bytes that a connection has received and not parsed, or written and not flushed."""
 
 cimport cython
-from cpython.mem cimport PyMem_Free, PyMem_RawFree, PyMem_RawMalloc, PyMem_Realloc
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from libc.string cimport memcpy, memmove
-
-cdef enum:
-    LARGEST_HINT = 16 * 1024 * 1024
 
 
 @cython.final
@@ -39,12 +36,3 @@ cdef class Buffer:
             PyMem_Free(self.data)
             self.data = NULL
             self.start = self.end = self.capacity = 0
-
-
-cdef void keep_heap_for(Py_ssize_t body_size) noexcept:
-    """Lets a stream of large bodies reuse memory, which is several times as fast as getting new pages.
-
-    glibc returns free memory to the system once it exceeds twice the largest block that has been freed.
-    So this frees a larger one, which costs nothing as it is never touched.
-    """
-    PyMem_RawFree(PyMem_RawMalloc(min(8 * body_size, LARGEST_HINT)))

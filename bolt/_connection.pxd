@@ -14,7 +14,8 @@ cdef class Channel
 
 
 cdef class Outgoing(Pending):
-    cdef bytes class_name, header, body
+    cdef bytes class_name, header
+    cdef object body
     cdef uint8_t serializer
     cdef int16_t command
     cdef readonly bint oneway
@@ -36,8 +37,10 @@ cdef class Receiver:
 
 cdef class Link(Holder):
     cdef readonly Channel channel
+    cdef bint gathers  # Whether it has `write_pieces`.
 
     cdef write(self, bytes data, bint more)
+    cdef write_pieces(self, list pieces)
     cdef bint flushes_later(self, Py_ssize_t calls) except -1
     cdef set_reading(self, bint reading)
     cdef process_soon(self)
@@ -95,11 +98,12 @@ cdef class Channel:
     cdef end_request(self, Py_ssize_t size, bint oneway)
     cdef reconsider(self)
 
-    cdef check_reply(self, bytes class_name, bytes header, bytes body)
+    cdef check_reply(self, bytes class_name, bytes header, body)
     cdef send(self, Outgoing call, double now)
     cdef transmit(self, Outgoing call, double now)
-    cdef reply(self, const FrameView* frame, bytes body)
-    cdef write_frame(self, const FrameView* frame, bytes body, Outgoing call, double now)
+    cdef reply(self, FrameView* frame, body)
+    cdef write_frame(self, FrameView* frame, body, Outgoing call, double now)
+    cdef write_apart(self, body, bint more)
     cpdef flush(self)
     cdef resume_writing(self)
     cdef fail(self, calls, error)
@@ -112,4 +116,4 @@ cdef class Channel:
         return self.reply_backlog + self.replies_on_their_way
 
 
-cdef check_sizes(bytes class_name, bytes header, bytes body, Py_ssize_t max_header, Py_ssize_t max_frame)
+cdef check_sizes(bytes class_name, bytes header, body, Py_ssize_t max_header, Py_ssize_t max_frame)

@@ -6,7 +6,7 @@ from libc.math cimport ceil
 from libc.stdint cimport INT32_MAX, int32_t
 
 from bolt._batches cimport is_overdue
-from bolt._buffer cimport keep_heap_for
+from bolt._body cimport Spliced, joined
 from bolt._codec cimport (
     COMMAND_HEARTBEAT,
     COMMAND_REPLY,
@@ -27,6 +27,7 @@ from bolt._codec cimport (
     verify_crc,
     write_fixed_part,
 )
+from bolt._pages cimport keep_heap_for
 from bolt._pending cimport NOTICE_ID
 
 from collections import OrderedDict
@@ -85,6 +86,10 @@ cdef class Link(Holder):
 
     cdef write(self, bytes data, bint more):
         """Takes all of `data`. `more` says that it ends within a frame, whose rest follows at once."""
+        raise NotImplementedError
+
+    cdef write_pieces(self, list pieces):
+        """Sends them with one system call, and copies none."""
         raise NotImplementedError
 
     cdef bint flushes_later(self, Py_ssize_t calls) except -1:
@@ -274,7 +279,7 @@ cdef class Channel:
 
     # Writing
 
-    cdef check_reply(self, bytes class_name, bytes header, bytes body):
+    cdef check_reply(self, bytes class_name, bytes header, body):
         check_sizes(class_name, header, body, self.max_header_size, self.max_frame_size)
 
     cdef send(self, Outgoing call, double now):
@@ -292,10 +297,10 @@ cdef class Channel:
     cdef transmit(self, Outgoing call, double now):
         if call.deadline <= now:
             return call.expire()
-        cdef bytes class_name = call.class_name, header = call.header, body = call.body
+        cdef bytes class_name = call.class_name, header = call.header
         cdef FrameView frame = empty_frame(self.framing, TYPE_REQUEST, call.command, 0)
         frame.serializer = call.serializer
-        frame.class_name, frame.header, frame.body = span_of(class_name), span_of(header), span_of(body)
+        frame.class_name, frame.header = span_of(class_name), span_of(header)
         if call.oneway:
             frame.type, frame.id, self.sent_oneway = TYPE_ONEWAY, self.table.next_id(), True
         else:
@@ -307,11 +312,11 @@ cdef class Channel:
                 self.link.listen()
             if self.table.count == 1:
                 self.reconsider()
-        self.write_frame(&frame, body, call, now)
+        self.write_frame(&frame, call.body, call, now)
         if call.channel is self:
             call.on_written()
 
-    cdef reply(self, const FrameView* frame, bytes body):
+    cdef reply(self, FrameView* frame, body):
         """Writes a reply, ahead of any waiting senders."""
         if self.paused:
             self.reply_backlog += LONGEST_FIXED_PART + frame.class_name.size + frame.header.size + len(body)
@@ -319,14 +324,17 @@ cdef class Channel:
                 self.close(ProtocolError("the peer has left twice max_queued_bytes of replies unread"))
         self.write_frame(frame, body, None, monotonic())
 
-    cdef write_frame(self, const FrameView* frame, bytes body, Outgoing call, double now):
+    cdef write_frame(self, FrameView* frame, body, Outgoing call, double now):
         cdef uint8_t[CRC_SIZE] crc
+        if has_crc(frame.framing) or not self.link.gathers:
+            body = joined(body)
+        frame.body = Span(NULL, len(body)) if type(body) is Spliced else span_of(<bytes>body)
         cdef Py_ssize_t crc_size = put32(crc, frame_crc(frame)) - crc if has_crc(frame.framing) else 0
-        # Other threads may have run during the CRC. From here until the link has the bytes, none can.
+        # Other threads may have run until now. From here until the link has the bytes, none can.
         if self.error is not None or (call is not None and call.channel is not self):
             return
         cdef Buffer outbox = self.outbox
-        cdef bint apart = len(body) > COPY_LIMIT
+        cdef bint apart = frame.body.size > COPY_LIMIT
         if outbox.end == 0:
             self.batch_started, self.batch_calls = now, 0
         if call is not None:
@@ -337,13 +345,7 @@ cdef class Channel:
         outbox.append(frame.class_name)
         outbox.append(frame.header)
         if apart:
-            self.large_frames += 1
-            if self.large_frames % LARGE_FRAMES_A_HINT == 0:
-                keep_heap_for(len(body))
-            head, outbox.end = copy_of(outbox.unread()), 0
-            self.flushed += len(head) + len(body)
-            self.link.write(head, True)
-            self.link.write(body, crc_size > 0)
+            self.write_apart(body, crc_size > 0)
         else:
             outbox.append(frame.body)
         outbox.append(Span(&crc[0], crc_size))
@@ -351,6 +353,18 @@ cdef class Channel:
             self.flush()
         elif not self.link.flushes_later(self.batch_calls):
             self.flush()
+
+    cdef write_apart(self, body, bint more):
+        self.large_frames += 1
+        if self.large_frames % LARGE_FRAMES_A_HINT == 0:
+            keep_heap_for(len(body))
+        head, self.outbox.end = copy_of(self.outbox.unread()), 0
+        self.flushed += len(head) + len(body)
+        if self.link.gathers:
+            self.link.write_pieces([head, *(<Spliced>body).pieces] if type(body) is Spliced else [head, body])
+        else:
+            self.link.write(head, True)
+            self.link.write(<bytes>body, more)
 
     cpdef flush(self):
         if self.outbox.end and self.error is None:
@@ -419,7 +433,7 @@ cdef inline FrameView empty_frame(Framing framing, uint8_t type, int16_t command
     return FrameView(framing, type, HESSIAN, command, 0, id, NO_TIMEOUT, nothing, nothing, nothing, nothing)
 
 
-cdef check_sizes(bytes class_name, bytes header, bytes body, Py_ssize_t max_header, Py_ssize_t max_frame):
+cdef check_sizes(bytes class_name, bytes header, body, Py_ssize_t max_header, Py_ssize_t max_frame):
     """A peer would close the connection over a frame that is too large, so it fails here instead."""
     if len(class_name) > LONGEST_NAME:
         raise SerializationError(f"a class name of {len(class_name)} bytes exceeds {LONGEST_NAME}")

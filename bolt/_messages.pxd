@@ -14,7 +14,7 @@ cdef class MessageCodec:
     cdef bytes latest_name
 
     cdef bytes class_name(self, value)
-    cdef bytes encode(self, value)
+    cdef object encode(self, value)
     cdef decode(self, const FrameView* frame)
 
 

@@ -32,7 +32,7 @@ cdef class MessageCodec:
         self.latest_type, self.latest_name = type(value), name
         return name
 
-    cdef bytes encode(self, value):
+    cdef object encode(self, value):
         return self.codec.encode(value)
 
     cdef decode(self, const FrameView* frame):

@@ -54,7 +54,8 @@ cdef class Request(Context):
     cdef readonly str outcome
     cdef int16_t status
     cdef uint8_t reply_serializer
-    cdef bytes reply_class, reply_header, reply_body
+    cdef bytes reply_class, reply_header
+    cdef object reply_body
 
     cdef trace(self, Py_ssize_t body_size, error)
     cdef bint begin(self, double now) except -1
@@ -64,7 +65,7 @@ cdef class Request(Context):
     cdef succeed(self, result)
     cdef fail(self, error)
     cdef seal_reply(self)
-    cdef set_result(self, bytes class_name, bytes body)
+    cdef set_result(self, bytes class_name, body)
     cdef set_reply(self, str outcome, reply)
     cpdef finish(self)
-    cdef report(self, bytes body)
+    cdef report(self, body)

@@ -193,7 +193,7 @@ cdef class Request(Context):
             self.reply_header = self.response_header() + self.reply_header
         self.channel.check_reply(self.reply_class, self.reply_header, self.reply_body)
 
-    cdef set_result(self, bytes class_name, bytes body):
+    cdef set_result(self, bytes class_name, body):
         self.reply_serializer, self.reply_class, self.reply_header = self.serializer, class_name, b""
         self.reply_body = body
 
@@ -204,7 +204,7 @@ cdef class Request(Context):
     cpdef finish(self):
         """Sends the reply, if one is due. Runs on the loop, once for every request."""
         cdef FrameView frame
-        cdef bytes body = self.reply_body
+        body = self.reply_body
         if self.rpc is not None:
             self.report(body)
         # These refer back to the request, which its handler may have kept.
@@ -212,13 +212,13 @@ cdef class Request(Context):
         if body is not None and not self.oneway:
             frame = FrameView(
                 self.framing, TYPE_REPLY, self.reply_serializer, COMMAND_REPLY, self.status, self.id, 0,
-                span_of(self.reply_class), span_of(self.reply_header), span_of(body), Span(NULL, 0),
+                span_of(self.reply_class), span_of(self.reply_header), Span(NULL, 0), Span(NULL, 0),
             )
             self.channel.reply(&frame, body)
         self.channel.end_request(self.size, self.oneway)
         self.inbound.on_finished(self)
 
-    cdef report(self, bytes body):
+    cdef report(self, body):
         self.rpc.outcome, self.rpc.duration = self.outcome, monotonic() - self.received_at
         self.rpc.response_size = 0 if body is None or self.oneway else len(body)
         fire(self.inbound.hooks.server_send, self.rpc, self.variables)

@@ -26,7 +26,7 @@ cdef class HessianCodec(Codec):
         self.max_depth = Limits(max_depth=max_depth).max_depth  # It refuses what would overflow the stack.
         self.takes_strings = takes_strings(plan)
 
-    cdef bytes encode(self, object value):
+    cdef object encode(self, object value):
         cdef bytes body = put_lone_string(b"", value, b"", self.dialect) if self.takes_strings else None
         if body is not None:
             return body

@@ -17,16 +17,17 @@ cdef class Output:
     cdef PyObject* latest_definition
     cdef Py_ssize_t reference_count, definition_count, type_count, latest_number
     cdef dict types
+    cdef list splices
     cdef Identities identities
 
-    cdef bytes finish(self)
+    cdef object finish(self)
     cdef int put_raw(self, const void* data, Py_ssize_t size) except -1
     cdef int put_null(self) except -1
     cdef int put_int(self, int32_t value) except -1
     cdef int put_double(self, double value) except -1
     cdef int put_date(self, int64_t milliseconds) except -1
     cdef int put_string(self, str text) except -1
-    cdef int put_binary(self, const uint8_t* data, Py_ssize_t size) except -1
+    cdef int put_binary(self, const uint8_t* data, Py_ssize_t size, object owner) except -1
     cdef int put_numbers(self, const void* data, Py_ssize_t count, char code) except -1
     cdef int put_reference(self, object value, object role) except -1
     cdef int open_list(self, str type_name, Py_ssize_t length) except -1
@@ -34,6 +35,7 @@ cdef class Output:
     cdef int open_object(self, Definition definition) except -1
     cdef int put_end(self) except -1
 
+    cdef int _put_binary_head(self, Py_ssize_t size, bint is_last) except -1
     cdef int _grow(self, Py_ssize_t size) except -1
     cdef int _put_type(self, str type_name) except -1
     cdef Py_ssize_t _number_of(self, Definition definition) except -1

@@ -7,6 +7,7 @@ from cpython.ref cimport Py_XDECREF
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
+from bolt._body cimport Spliced
 from bolt.hessian._identities cimport number_of, release
 from bolt.hessian._numbers cimport LONGEST_NUMBER, double_form, int_form, long_form, tagged
 from bolt.hessian._plan cimport Definition, bytes_of
@@ -34,6 +35,8 @@ cdef enum:
     FIRST_CAPACITY = 472  # About the largest bytes object that Python's small-object allocator serves.
     MOST_AFTER = 65536
     SPARE = 256
+    SMALLEST_SPLICE = 512 * 1024
+    SPLICED_CHUNK = 0xffff  # Java writes half as much, and reads any size. Fewer pieces go faster.
 
 
 @cython.no_gc
@@ -44,7 +47,7 @@ cdef class Output:
         Py_XDECREF(self.stream)
         release(&self.identities)
 
-    cdef bytes finish(self):
+    cdef object finish(self):
         """Returns the stream. Nothing may be written afterwards."""
         cdef Py_ssize_t size = self.position - self.start
         if self.stream == NULL:
@@ -54,7 +57,7 @@ cdef class Output:
         else:  # Giving back a little would cost a copy, or new pages for the next stream.
             Py_SET_SIZE(self.stream, size)
             self.position[0] = 0
-        return <bytes>self.stream
+        return <bytes>self.stream if self.splices is None else spliced(<bytes>self.stream, self.splices)
 
     cdef int _grow(self, Py_ssize_t size) except -1:
         # The stream grows inside the bytes object that finish() returns, which saves a copy.
@@ -122,20 +125,33 @@ cdef class Output:
                 return 0
             start = stop
 
-    cdef int put_binary(self, const uint8_t* data, Py_ssize_t size) except -1:
-        reserve(self, size + 3 * (size // CHUNK) + LONGEST_NUMBER)
-        while size > CHUNK:
-            put_tagged(self, 0x62 if self.dialect == 3 else 0x41, CHUNK, 2)
-            self.put_raw(data, CHUNK)
-            data += CHUNK
-            size -= CHUNK
+    cdef int put_binary(self, const uint8_t* data, Py_ssize_t size, object owner) except -1:
+        """If `owner` is a large `bytes`, which cannot change, the stream refers to it and holds no copy."""
+        cdef Py_ssize_t start = 0, stop
+        view = memoryview(owner) if size >= SMALLEST_SPLICE and type(owner) is bytes else None
+        if view is None:
+            reserve(self, size + 3 * (size // CHUNK) + LONGEST_NUMBER)
+        elif self.splices is None:
+            self.splices = []
+        while True:
+            stop = min(start + (CHUNK if view is None else <Py_ssize_t>SPLICED_CHUNK), size)
+            self._put_binary_head(stop - start, stop == size)
+            if view is None:
+                self.put_raw(data + start, stop - start)
+            else:
+                self.splices.append((self.position - self.start, view[start:stop]))
+            if stop == size:
+                return 0
+            start = stop
+
+    cdef int _put_binary_head(self, Py_ssize_t size, bint is_last) except -1:
+        if not is_last:
+            return put_tagged(self, 0x62 if self.dialect == 3 else 0x41, size, 2)
         if size < 16:
-            put_tagged(self, 0x20 + size, 0, 0)
-        elif size < 1024 and self.dialect == 4:
-            put_tagged(self, 0x34 + (size >> 8), size, 1)
-        else:
-            put_tagged(self, b"B", size, 2)
-        return self.put_raw(data, size)
+            return put_tagged(self, 0x20 + size, 0, 0)
+        if size < 1024 and self.dialect == 4:
+            return put_tagged(self, 0x34 + (size >> 8), size, 1)
+        return put_tagged(self, b"B", size, 2)
 
     cdef int put_numbers(self, const void* data, Py_ssize_t count, char code) except -1:
         """Writes the items of a C array, whose type is named by its `struct` code."""
@@ -273,3 +289,14 @@ cdef int put_name(Output self, str name) except -1:
     reserve(self, 6 * len(name) + OVERRUN)
     self.position = put_characters(self.position, name, 0, len(name))
     return 0
+
+
+cdef Spliced spliced(bytes stream, list splices):
+    cdef list pieces = []
+    view, start = memoryview(stream), 0
+    for offset, chunk in splices:
+        pieces += view[start:offset], chunk
+        start = offset
+    if start < len(stream):
+        pieces.append(view[start:])
+    return Spliced(pieces)

@@ -250,7 +250,7 @@ cdef class Writer(Output):
             value = value.tobytes()
         PyObject_GetBuffer(value, &view, PyBUF_SIMPLE)
         try:
-            return self.put_binary(<const uint8_t*>view.buf, view.len)
+            return self.put_binary(<const uint8_t*>view.buf, view.len, value)
         finally:
             PyBuffer_Release(&view)
 

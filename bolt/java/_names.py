@@ -7,7 +7,7 @@ from typing import Any
 
 from bolt.errors import SerializationError
 from bolt.java import _markers as markers
-from bolt.java._declarations import default_name, is_named, naming_of
+from bolt.java._declarations import default_name, is_named, naming_of, new_cache
 from bolt.java._shapes import (
     Form,
     Shape,
@@ -51,6 +51,8 @@ _HANDLES = {
         for name in ("Year", "YearMonth", "MonthDay", "Period", "ZoneId")
     },
 }
+_TYPED = TypedList, TypedSet, TypedMap
+_of_instances: dict[type, tuple[Shape, str]] = new_cache()
 
 
 def signature_for(annotation: Any) -> str:
@@ -62,11 +64,14 @@ def signature_of(value: Any) -> str:
     """`Class.getName()` of the parameter that most likely takes this value."""
     if value is None:
         return _OBJECT
-    shape = shape_of_instances(type(value))
+    if (known := _of_instances.get(type(value))) is None:
+        shape = shape_of_instances(type(value))
+        known = _of_instances[type(value)] = shape, _signature(shape)
+    shape, usual = known
     name = _name_by_value(value, shape)
     if name and (name.startswith("[") or shape.form not in (Form.COLLECTION, Form.MAP)):
         return name
-    return _signature(shape)
+    return usual
 
 
 def class_name_for(annotation: Any) -> str | None:
@@ -177,7 +182,7 @@ def _name_by_value(value: Any, shape: Shape) -> str | None:
         return exception_name(value)
     if shape.form is Form.NDARRAY:
         return "[" * (int(value.ndim) - 1) + _array_of(_signature(element_of(value.dtype.name)))
-    if isinstance(value, TypedList | TypedSet | TypedMap):
+    if isinstance(value, _TYPED):
         element = value.type_name.lstrip("[")
         if dimensions := len(value.type_name) - len(element):
             return "[" * (dimensions - 1) + _array_of(_JAVA_ELEMENTS.get(element, element))

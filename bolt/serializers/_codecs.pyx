@@ -2,8 +2,10 @@
 
 cimport cython
 from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
 
 from bolt._body cimport Codec
+from bolt._pages cimport blank_bytes
 
 from bolt.java._mismatch import public_error, unexpected
 
@@ -20,7 +22,7 @@ cdef bytes as_bytes(object value, str expected):
 cdef class RawCodec(Codec):
     """The body is the value. An empty body is also how None travels, so None arrives as b""."""
 
-    cdef bytes encode(self, object value):
+    cdef object encode(self, object value):
         try:
             return b"" if value is None else as_bytes(value, "bytes for the raw serializer")
         except Exception as error:
@@ -28,7 +30,10 @@ cdef class RawCodec(Codec):
         raise failure
 
     cdef object decode(self, const uint8_t* data, Py_ssize_t size):
-        return data[:size]
+        cdef bytes value = blank_bytes(size)
+        if size:
+            memcpy(<char*>value, data, size)
+        return value
 
 
 @cython.final
@@ -43,7 +48,7 @@ cdef class FunctionCodec(Codec):
         self.from_bytes = from_bytes
         self.root = root
 
-    cdef bytes encode(self, object value):
+    cdef object encode(self, object value):
         try:
             return as_bytes(self.to_bytes(value), "bytes from the serializer")
         except Exception as error:

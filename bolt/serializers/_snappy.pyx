@@ -5,7 +5,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from bolt._body cimport Codec
+from bolt._body cimport Codec, joined
 
 from bolt.errors import SerializationError
 
@@ -30,8 +30,8 @@ cdef class SnappyCodec(Codec):
         self.compress = compress
         self.uncompress = uncompress
 
-    cdef bytes encode(self, object value):
-        cdef bytes body = self.inner.encode(value)
+    cdef object encode(self, object value):
+        cdef bytes body = joined(self.inner.encode(value))
         self._check(len(body))
         if len(body) >= SMALLEST_COMPRESSED and self._may_shrink(body):
             block = self.compress(body)

@@ -66,7 +66,7 @@ cdef class RequestWriter(Codec):
         writer.write(list(self.method.signature), SIGNATURE)
         return writer
 
-    cdef bytes encode(self, value):
+    cdef object encode(self, value):
         cdef Writer writer
         if type(value) is tuple:
             if is_one_string(self.plans):
@@ -141,7 +141,7 @@ cdef class ResponseCodec(Codec):
         writer.write(error_text)
         return writer
 
-    cdef bytes encode(self, value):
+    cdef object encode(self, value):
         cdef Writer writer
         if takes_strings(self.plan):
             body = put_lone_string(self.written_start.data, value, b"N", self.dialect)

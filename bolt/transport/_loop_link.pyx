@@ -10,6 +10,8 @@ from bolt._polling cimport await_asleep, await_awake, is_prompt
 
 import asyncio
 
+import uvloop
+
 from bolt.errors import ProtocolError
 
 cdef double CATCH_UP_TIME = 0.002  # On either loop, a timer this late runs after a poll.
@@ -33,6 +35,9 @@ cdef class TransportLink(Link):
         self.transport, self.transport_write = transport, transport.write
         sock = transport.get_extra_info("socket")
         self.fd = -1 if sock is None else sock.fileno()
+        # The standard loop would join the pieces, and TLS would make a record of each.
+        is_plain = transport.get_extra_info("ssl_object") is None
+        self.gathers = is_plain and isinstance(self.driver.loop, uvloop.Loop)
         transport.set_write_buffer_limits(HIGH_WATER)
         on_open, self.on_open = self.on_open, None
         on_open(self, transport.get_extra_info("peercert"))
@@ -82,6 +87,10 @@ cdef class TransportLink(Link):
     cdef write(self, bytes data, bint more):
         if not self.transport.is_closing():
             self.transport_write(data)
+
+    cdef write_pieces(self, list pieces):
+        if not self.transport.is_closing():
+            self.transport.writelines(pieces)
 
     cdef bint flushes_later(self, Py_ssize_t calls) except -1:
         return self.driver.batches.hold(self, calls, self.driver.deadlines.count)

@@ -26,6 +26,7 @@ async def test_values_reach_the_processor_of_their_class(connect, java_server, d
         12.25,
         True,
         b"\0" * 200_000,
+        bytes(range(256)) * 3000,
         [1, "a"],
         {"k": None},
         sample_order(10),
