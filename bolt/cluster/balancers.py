@@ -138,8 +138,8 @@ class LeastLoaded(_Randomized):
                 return [first]
             second = choices[index - next(offsets)]
             other_load = second.in_flight
-            # Between busy servers one comparison places many calls, so that it leaves the two even.
-            count = min(load, other_load, _HAND) or 1
+            # Between busy servers one comparison places several calls. Any more would unbalance the rest.
+            count = min(load // 8, other_load // 8, _HAND) or 1
             # Rounding down keeps an idle server of low weight from drawing more than its share.
             fair = (load + other_load + count) * second.weight // (first.weight + second.weight)
             seconds = min(max(fair - other_load, 0), count)

@@ -152,14 +152,12 @@ def test_least_loaded_keeps_load_in_proportion_to_weight():
     pick = LeastLoaded(seed=1).picker(members)
     for _ in range(400):
         pick(call()).in_flight += 1
-    while pick.ahead:
-        pick(call()).in_flight += 1
-    assert members[1].in_flight == pytest.approx(3 * members[0].in_flight, abs=4)
+    assert [member.in_flight for member in members] == pytest.approx([100, 300], abs=10)
 
 
 @pytest.mark.parametrize(
     ("loads", "calls", "after"),
-    [([0, 5], 1, [1, 5]), ([3, 50], 3, [6, 50]), ([20, 30], 20, [35, 35]), ([1000, 1000], 128, [1064, 1064])],
+    [([0, 5], 1, [1, 5]), ([15, 50], 1, [16, 50]), ([40, 43], 5, [44, 44]), ([2000, 2000], 128, [2064] * 2)],
 )
 def test_least_loaded_evens_two_servers_out_before_it_compares_again(loads, calls, after):
     members = servers(100, 100)
@@ -170,6 +168,23 @@ def test_least_loaded_evens_two_servers_out_before_it_compares_again(loads, call
     assert [member.in_flight for member in members] == after
     members[0].in_flight = 10_000
     assert pick(call()) is members[1]
+
+
+@pytest.mark.parametrize(("size", "load"), [(3, 5), (3, 40), (20, 40), (100, 10)])
+def test_least_loaded_leaves_the_busiest_server_far_less_above_the_mean_than_chance_does(size, load):
+    def excess(balancer):
+        members, running, rng, peaks = servers(*[100] * size), [], Random(1), []
+        pick = balancer(seed=1).picker(members)
+        for number in range(10_000):
+            if len(running) == size * load:
+                running.pop(rng.randrange(len(running))).in_flight -= 1
+            running.append(pick(call()))
+            running[-1].in_flight += 1
+            if number > 2000 and number % 37 == 0:
+                peaks.append(max(member.in_flight for member in members) - load)
+        return sum(peaks)
+
+    assert excess(LeastLoaded) < 0.6 * excess(WeightedRandom)
 
 
 def test_least_loaded_does_not_flood_an_idle_server_that_is_warming_up():
