@@ -131,21 +131,18 @@ class LeastLoaded(_Randomized):
         choices, draws = tuple(members), self._draws(members)
         offsets = cycle(self._random.sample(range(1, len(choices)), len(choices) - 1) or [0])
 
-        def deal() -> list[M]:
+        # Picking ahead is cheaper, but soon leaves the busiest server no better off than chance does.
+        def pick(call: Keyed) -> M:
             index = next(draws)
             first = choices[index]
-            if not (load := first.in_flight):
-                return [first]
-            second = choices[index - next(offsets)]
-            other_load = second.in_flight
-            # Between busy servers one comparison places several calls. Any more would unbalance the rest.
-            count = min(load // 8, other_load // 8, _HAND) or 1
-            # Rounding down keeps an idle server of low weight from drawing more than its share.
-            fair = (load + other_load + count) * second.weight // (first.weight + second.weight)
-            seconds = min(max(fair - other_load, 0), count)
-            return [second] * seconds + [first] * (count - seconds)
+            if load := first.in_flight:
+                second = choices[index - next(offsets)]
+                # Counting this call keeps an idle server of low weight from drawing more than its share.
+                if (second.in_flight + 1) * first.weight <= load * second.weight:
+                    return second
+            return first
 
-        return Dealer(deal)
+        return pick
 
 
 class RoundRobin(_Randomized):

@@ -152,22 +152,7 @@ def test_least_loaded_keeps_load_in_proportion_to_weight():
     pick = LeastLoaded(seed=1).picker(members)
     for _ in range(400):
         pick(call()).in_flight += 1
-    assert [member.in_flight for member in members] == pytest.approx([100, 300], abs=10)
-
-
-@pytest.mark.parametrize(
-    ("loads", "calls", "after"),
-    [([0, 5], 1, [1, 5]), ([15, 50], 1, [16, 50]), ([40, 43], 5, [44, 44]), ([2000, 2000], 128, [2064] * 2)],
-)
-def test_least_loaded_evens_two_servers_out_before_it_compares_again(loads, calls, after):
-    members = servers(100, 100)
-    members[0].in_flight, members[1].in_flight = loads
-    pick = LeastLoaded(seed=1).picker(members)
-    for _ in range(calls):
-        pick(call()).in_flight += 1
-    assert [member.in_flight for member in members] == after
-    members[0].in_flight = 10_000
-    assert pick(call()) is members[1]
+    assert [member.in_flight for member in members] == pytest.approx([100, 300], abs=3)
 
 
 @pytest.mark.parametrize(("size", "load"), [(3, 5), (3, 40), (20, 40), (100, 10)])
