@@ -226,7 +226,7 @@ cdef class Reader(History):
         value = self._value(plan)
         self.replaying -= 1
         if self.position - self.start - offset > SHORT_VALUE:
-            self._budget().spend(self.position - self.start - offset)
+            self._budget().spend_on_copying(self.position - self.start - offset)
         if not isinstance(value, (list, set, dict)):  # Those have entered themselves, if they may be shared.
             self.replayed[index, plan] = value
         self.position, self.next_slot = resume_at, next_slot

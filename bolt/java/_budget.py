@@ -19,6 +19,7 @@ from bolt.java._values import Key, Object
 
 _STEPS_A_BYTE = 4
 _FREE_STEPS = 20_000
+_FREE_COPY_STEPS = 180_000  # Honest data shares rows far more often than keys.
 _DEEPEST_KEY = 100
 _MOST_RIVALS = 32
 _CONTAINERS = (list, tuple, set, frozenset)
@@ -37,17 +38,23 @@ class _NoKey(Exception):
 class Budget:
     def __init__(self, size: int) -> None:
         self._steps = _FREE_STEPS + _STEPS_A_BYTE * size
+        self._copy_steps = _FREE_COPY_STEPS
 
     def spend(self, steps: int) -> None:
         self._steps -= steps
         if self._steps < 0:
             raise Mismatch("shared references or colliding keys make the data far larger than its bytes")
 
+    def spend_on_copying(self, steps: int) -> None:
+        free = min(steps, self._copy_steps)
+        self._copy_steps -= free
+        self.spend(steps - free)
+
     def spend_on_copy(self, value: Any, path: tuple[int, ...] = ()) -> None:
         """Pays for a converter that goes through a shared value once more."""
-        self.spend(len(str(value)) // 16 if isinstance(value, StackFrame) else _bulk(value))
+        self.spend_on_copying(len(str(value)) // 2 if isinstance(value, StackFrame) else _bulk(value))
         if isinstance(value, (*_CONTAINERS, dict)) and id(value) not in path and len(path) < _DEEPEST_KEY:
-            self.spend(len(value))
+            self.spend_on_copying(len(value))
             for part in value.values() if isinstance(value, dict) else value:
                 self.spend_on_copy(part, (*path, id(value)))
 

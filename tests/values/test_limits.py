@@ -182,3 +182,11 @@ def test_a_tiny_body_is_allowed_little_work():
     assert len(data) < 200
     with pytest.raises(SerializationError, match=TOO_MUCH_WORK):
         loads(data, set[Pair])
+
+
+def test_a_shared_row_can_fill_a_table_that_a_model_copies():
+    class Table(pydantic.BaseModel):
+        rows: list[list[int]]
+
+    rows = [list(range(200))] * 200
+    assert loads(dumps(Table.model_construct(rows=rows), Table), Table).rows == rows
