@@ -11,7 +11,14 @@ from bolt import java
 from bolt.errors import SerializationError
 from bolt.java._declarations import conversions, declared_class, is_record, naming_of, new_cache
 from bolt.java._mismatch import Mismatch, instance_check, unexpected
-from bolt.java._records import keep_undeclared, missing_members, record_of, subclass_shape, undeclared_of
+from bolt.java._records import (
+    Record,
+    keep_undeclared,
+    missing_members,
+    record_of,
+    subclass_shape,
+    undeclared_of,
+)
 from bolt.java._scalars import INTEGER_BITS
 from bolt.java._shapes import ANY, Form, Shape, element_of, literal_check, member_for, shape_of
 from bolt.serializers._json_parse import parse
@@ -37,7 +44,7 @@ def compile_shape(shape: Shape) -> tuple[Converter, bool]:
     """The shape's converter, and whether it may need the exact digits of numbers."""
     if not (compiled := _compiled.get(shape)):
         compiler = _Compiler()
-        compiled = _compiled[shape] = compiler.converter(shape), compiler.has_decimals
+        compiled = _compiled[shape] = compiler.compile(shape), compiler.has_decimals
     return compiled
 
 
@@ -76,6 +83,16 @@ class _Compiler:
     def __init__(self) -> None:
         self.converters: dict[Shape, Converter] = {ANY: _UNTYPED}
         self.has_decimals = False
+        self._unfinished: list[tuple[Fields, Record]] = []
+
+    def compile(self, shape: Shape) -> Converter:
+        converter = self.converter(shape)
+        # Classes get their fields afterwards, as they may contain themselves, or form a long chain.
+        while self._unfinished:
+            fields, record = self._unfinished.pop()
+            for member in record.members:
+                fields.add(member, self.converter(member.shape))
+        return converter
 
     def converter(self, shape: Shape) -> Converter:
         if shape not in self.converters:
@@ -247,10 +264,8 @@ class _Compiler:
                 keep_undeclared(instance, java.Object(record.class_name, _UNTYPED.load(undeclared, depth)))
             return instance
 
-        # A class that contains itself meets this entry while its fields are being added.
-        fields = self.converters[shape] = Fields(shape.cls, record, Custom(dump_other, load_other))
-        for member in record.members:
-            fields.add(member, self.converter(member.shape))
+        fields = Fields(shape.cls, record, Custom(dump_other, load_other))
+        self._unfinished.append((fields, record))
         return fields
 
 

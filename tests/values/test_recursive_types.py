@@ -66,8 +66,8 @@ def test_a_list_type_that_contains_itself(any_travel):
     assert any_travel(Line(Point(1), Point(2)), Line) == Line(Point(1), Point(2))
 
 
-def test_a_long_chain_of_classes(travel):
+def test_a_long_chain_of_classes(any_travel):
     cls = int
     for number in range(600):
         cls = make_dataclass(f"Link{number}", [("next", cls | None)])
-    assert travel(cls(None), cls) == cls(None)
+    assert any_travel(cls(None), cls) == cls(None)
