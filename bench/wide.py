@@ -32,7 +32,7 @@ def versus(ours, *others):
 
 def row(title, targets, **workload):
     contenders = {label(each): each for target in targets for each in [target.of, *target.over]}
-    return Row(title, list(contenders.values()), targets, **{"rounds": 3, "seconds": 0.2, **workload})
+    return Row(title, list(contenders.values()), targets, **{"rounds": 5, "seconds": 0.3, **workload})
 
 
 def scaling(pairs, at_least):
