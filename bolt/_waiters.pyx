@@ -4,7 +4,7 @@ cimport cython
 from cpython.contextvars cimport PyContext_Enter, PyContext_Exit
 from cpython.pythread cimport PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock
 
-from bolt._polling cimport PROMPT_MICROSECONDS, await_flag
+from bolt._polling cimport await_flag
 
 
 cdef extern from "Python.h" nogil:
@@ -74,8 +74,8 @@ cdef class Bell:
             self.sleeping = False
             PyThread_release_lock(self.lock)
 
-    def lend(self):
-        """Rings, and leaves the GIL to its thread for a moment. Says whether that is asleep again.
+    def lend(self, int patience):
+        """Rings, and leaves the GIL to its thread for up to `patience` µs. Says whether that sleeps again.
 
         A thread that wakes to a taken GIL sleeps a second time, and this one would have to be woken too.
         """
@@ -85,7 +85,7 @@ cdef class Bell:
             self.sleeping = self.parked = False
             with nogil:
                 PyThread_release_lock(self.lock)
-                returned = await_flag(&self.parked, PROMPT_MICROSECONDS)
+                returned = await_flag(&self.parked, patience)
         return returned
 
     cpdef bint wait(self, double seconds) except -1:

@@ -89,7 +89,7 @@ class Executor:
         self._loans_to_skip -= 1
         if load or not at_leisure or self._loans_to_skip >= 0:
             self._wake()
-        elif (bell := self._summon(spreading=False)) and not bell.lend():
+        elif (bell := self._summon(spreading=False)) and not bell.lend(_loan_microseconds(len(jobs))):
             self._loans_to_skip = _LOANS_SKIPPED
         return []
 
@@ -203,6 +203,11 @@ class Executor:
                     return True
         self._waking = False
         return True
+
+
+def _loan_microseconds(jobs: int) -> int:
+    """Enough for a wake-up and quick handlers, and little to lose if one of them blocks."""
+    return min(80 + 3 * jobs, 300)
 
 
 class _Function(Job):
