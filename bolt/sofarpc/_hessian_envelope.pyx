@@ -2,12 +2,12 @@
 
 cimport cython
 from libc.stdint cimport uint8_t
-from libc.string cimport memcmp
 
 from bolt._body cimport Codec
+from bolt.hessian._history cimport ReadPrefix, starts_with
 from bolt.hessian._lone cimport put_lone_string, take_lone_string, takes_strings
 from bolt.hessian._plan cimport Definition, Plan
-from bolt.hessian._reader cimport Reader, ReadPrefix
+from bolt.hessian._reader cimport Reader
 from bolt.hessian._writer cimport Writer, WrittenPrefix
 
 from bolt import java
@@ -38,9 +38,9 @@ cdef inline bint is_one_string(tuple plans) except -1:
 
 cdef inline str string_after(ReadPrefix start, const uint8_t* data, Py_ssize_t size):
     cdef Py_ssize_t head = len(start.data)
-    if head < size and memcmp(data, <const char*>start.data, head) == 0:
-        return take_lone_string(data + head, size - head, start.dialect)
-    return None
+    if not starts_with(data, size, start):
+        return None
+    return take_lone_string(data + head, size - head, start.dialect)
 
 
 @cython.final
