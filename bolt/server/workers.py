@@ -1,6 +1,5 @@
 """Runs a server as several supervised processes."""
 
-import logging
 import os
 import select
 import signal
@@ -16,6 +15,7 @@ from functools import partial
 from typing import NoReturn
 
 from bolt.errors import BoltError
+from bolt.log import log, printable
 
 Serve = Callable[[Callable[[], None]], None]
 
@@ -24,8 +24,6 @@ _SIGNALS = (*_STOP_SIGNALS, signal.SIGCHLD)
 _FIRST_DELAY = 0.1
 _LONGEST_DELAY = 10.0
 _LONGEST_REPORT = 2000  # What one datagram holds on every system.
-
-_log = logging.getLogger("bolt.server")
 
 
 def supervise(
@@ -61,7 +59,7 @@ def supervise(
     publishers = [_Child("The publisher", partial(_hold, while_serving))] if while_serving else []
     with _Family([*workers, *publishers], stop_timeout, stop_request) as family:
         if family.start(workers) and family.start(publishers):
-            _log.info("All %d workers are serving", count)
+            log.info("All %d workers are serving", count)
             family.keep_running()
         family.stop(publishers)
         for listener in listeners:
@@ -149,7 +147,7 @@ class _Family(ExitStack):
             self._wait(deadline)
         for child in group:
             if child.pid:
-                _log.warning("%s (pid %d) has not stopped, and will be killed", child.name, child.pid)
+                log.warning("%s (pid %d) has not stopped, and will be killed", child.name, child.pid)
         self._kill(group)
 
     @property
@@ -174,7 +172,9 @@ class _Family(ExitStack):
         now = time.monotonic()
         if child.ready_at and now - child.ready_at > _LONGEST_DELAY:
             child.delay = _FIRST_DELAY
-        _log.error("%s has ended (%s), and will be replaced in %.1f s", child.name, cause, child.delay)
+        log.error(
+            "%s has ended (%s), and will be replaced in %.1f s", child.name, printable(cause), child.delay
+        )
         child.restart_at = now + child.delay
         child.delay = min(2 * child.delay, _LONGEST_DELAY)
 
@@ -240,7 +240,7 @@ class _Family(ExitStack):
             child.main(self._report)
             status = 0
         except BaseException as error:
-            _log.exception("%s failed", child.name)
+            log.exception("%s failed", child.name)
             self._report("".join(traceback.format_exception_only(error)).strip())
         finally:
             _flush_output()

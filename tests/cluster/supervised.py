@@ -20,8 +20,8 @@ def say(event):
 
 
 def obey(role):
-    if (folder / f"break_{role}").exists():
-        raise RuntimeError(f"the {role} is broken")
+    if (order := folder / f"break_{role}").exists():
+        raise RuntimeError(f"the {role} is broken{order.read_text()}")
     while (folder / f"hang_{role}").exists():
         say("hanging")
         signal.pause()

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,17 @@ def test_a_failure_to_start_stops_everything_and_names_the_cause(start, role, ev
     assert supervisor.rest() == events
     assert supervisor.returncode == 1
     assert re.search(f"BoltError: .* starting: RuntimeError: the {role} is broken", supervisor.stderr.read())
+
+
+def test_no_line_of_a_workers_error_can_pass_for_a_log_record(start, tmp_path):
+    supervisor = start(count=1)
+    worker, _ = supervisor.expect("ready", "published")
+    (tmp_path / "break_worker").write_text("\nERROR forged")
+    os.kill(worker, signal.SIGKILL)
+    lines = list(takewhile(lambda line: "replaced in 0.4 s" not in line, supervisor.stderr))
+    assert "  | ERROR forged\n" in lines
+    assert any("is broken\\nERROR forged), and will be replaced" in line for line in lines)
+    assert not [line for line in lines if line.startswith("ERROR forged")]
 
 
 def test_a_stop_during_start_up_publishes_nothing(start):
