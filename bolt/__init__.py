@@ -1,12 +1,16 @@
 """A fast RPC engine that speaks the SOFABolt protocol."""
 
 from bolt import discovery, hessian, java, serializers, testing
+from bolt._client.async_client import AsyncClient
+from bolt._client.blocking_client import Client
+from bolt._endpoint.connection import Connection
+from bolt._endpoint.executor import Executor
+from bolt._endpoint.tracer import Tracer
 from bolt._hooks import Rpc
-from bolt.address import Address
-from bolt.client.async_client import AsyncClient
-from bolt.client.blocking_client import Client
+from bolt._server.server import Server
+from bolt._sofarpc.declarations import method, service
+from bolt.discovery.address import Address
 from bolt.dispatch._context import Context, context
-from bolt.dispatch.executor import Executor
 from bolt.errors import (
     BoltError,
     CallTimeoutError,
@@ -21,10 +25,6 @@ from bolt.errors import (
     Status,
 )
 from bolt.limits import Limits
-from bolt.server.server import Server
-from bolt.sofarpc.declarations import method, service
-from bolt.tracer import Tracer
-from bolt.transport.connection import Connection
 
 __all__ = [
     "Address",

@@ -1,3 +1,4 @@
+cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
 from libc.string cimport memcmp
@@ -78,3 +79,18 @@ cdef inline uint8_t* put32(uint8_t* out, uint32_t value) noexcept:
 
 cdef inline bint spells(Span span, bytes text) noexcept:
     return span.size == PyBytes_GET_SIZE(text) and memcmp(span.data, PyBytes_AS_STRING(text), span.size) == 0
+
+
+cdef class Codec:
+    cdef object encode(self, object value)
+    cdef object decode(self, const uint8_t* data, Py_ssize_t size)
+
+
+@cython.final
+cdef class Spliced:
+    cdef list pieces
+    cdef Py_ssize_t size
+
+
+cdef inline bytes joined(body):
+    return b"".join((<Spliced>body).pieces) if type(body) is Spliced else <bytes>body

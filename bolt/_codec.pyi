@@ -1,5 +1,11 @@
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+class Codec:
+    def dumps(self, value: Any) -> bytes: ...
+    def loads(self, data: bytes | bytearray | memoryview) -> Any: ...
+
+class Spliced: ...
 
 class Frame(NamedTuple):
     type: int

@@ -6,7 +6,6 @@ from libc.math cimport ceil
 from libc.stdint cimport INT32_MAX, int32_t
 
 from bolt._batches cimport is_overdue
-from bolt._body cimport Spliced, joined
 from bolt._codec cimport (
     COMMAND_HEARTBEAT,
     COMMAND_REPLY,
@@ -17,17 +16,18 @@ from bolt._codec cimport (
     TYPE_ONEWAY,
     TYPE_REPLY,
     TYPE_REQUEST,
+    Spliced,
     copy_of,
     frame_crc,
     framing_for,
     has_crc,
+    joined,
     parse_frame,
     put32,
     span_of,
     verify_crc,
     write_fixed_part,
 )
-from bolt._pages cimport keep_heap_for
 from bolt._pending cimport NOTICE_ID
 
 from collections import OrderedDict
@@ -355,9 +355,6 @@ cdef class Channel:
             self.flush()
 
     cdef write_apart(self, body, bint more):
-        self.large_frames += 1
-        if self.large_frames % LARGE_FRAMES_A_HINT == 0:
-            keep_heap_for(len(body))
         head, self.outbox.end = copy_of(self.outbox.unread()), 0
         self.flushed += len(head) + len(body)
         if self.link.gathers:

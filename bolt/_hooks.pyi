@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Final, Literal
 
-from bolt.tracer import Tracer
+from bolt._endpoint.tracer import Tracer
 
 class Rpc:
     side: Final[Literal["client", "server"]]

@@ -3,7 +3,7 @@
 cimport cython
 from cpython.contextvars cimport PyContext_Enter, PyContext_Exit
 
-from bolt.log import log
+from bolt._util.log import log
 
 
 cdef class Rpc:

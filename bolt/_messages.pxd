@@ -1,8 +1,7 @@
 cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 
-from bolt._body cimport Codec
-from bolt._codec cimport FrameView
+from bolt._codec cimport Codec, FrameView
 
 
 @cython.final

@@ -1,6 +1,6 @@
 from typing import Any
 
-from bolt.formats import Format
+from bolt.serializers._format import Format
 
 class MessageCodec:
     def __init__(self, format: Format, annotation: Any) -> None: ...

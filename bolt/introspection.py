@@ -5,10 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from bolt import java
+from bolt._server.server import Server
+from bolt._sofarpc import wire
+from bolt._sofarpc.declarations import Method, service
 from bolt.errors import SerializationError
-from bolt.server.server import Server
-from bolt.sofarpc import wire
-from bolt.sofarpc.declarations import Method, service
 
 
 @service("bolt.Introspection")

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from bolt.background import in_background
+from bolt._server.server import Server
+from bolt._util.background import in_background
 from bolt.dispatch._context import Context, current
-from bolt.server.server import Server
 
 
 @contextmanager

@@ -27,7 +27,7 @@ PYTHON_READERS = {
     "frames": [],
     "headers": [],
     "hessian": ["bolt.hessian", "bolt.java"],
-    "envelopes": ["bolt.failures", "bolt.serializers", "bolt.sofarpc"],
+    "envelopes": ["bolt._core.failures", "bolt.serializers", "bolt._sofarpc"],
 }
 
 

@@ -14,13 +14,13 @@ import snappy
 from google.protobuf.wrappers_pb2 import StringValue
 
 import bolt
-from bolt import failures, java
 from bolt._codec import Frame, encode_frame, encode_headers
-from bolt.formats import Format
+from bolt._core import failures, java
+from bolt._sofarpc import bodies
+from bolt._sofarpc import wire as names
+from bolt._sofarpc.declarations import service_of
 from bolt.serializers import HESSIAN, JSON, PROTOBUF, RAW, SNAPPY, codec_for
-from bolt.sofarpc import bodies
-from bolt.sofarpc import wire as names
-from bolt.sofarpc.declarations import service_of
+from bolt.serializers._format import Format
 from fuzz import samples
 from fuzz.samples import Model, Node, Pair, Refusal
 from fuzz.support import assert_same, exact, pick

@@ -20,9 +20,9 @@ import pydantic
 import bolt
 from bolt import java
 from bolt._codec import Frame, decode_headers, encode_frame, encode_headers
+from bolt._sofarpc import wire
 from bolt.hessian import dumps, loads
 from bolt.serializers import JSON, RAW, SNAPPY, codec_for
-from bolt.sofarpc import wire
 from fuzz import envelopes, frames
 from fuzz.keys import as_map, crowded
 from fuzz.samples import FRAME, Model, Node, Pair

@@ -4,8 +4,8 @@ from struct import error as Truncated
 from struct import pack, unpack_from
 
 from bolt._codec import decode_headers, encode_headers
+from bolt._sofarpc import wire
 from bolt.errors import SerializationError
-from bolt.sofarpc import wire
 
 
 def check(data):

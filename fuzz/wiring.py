@@ -5,8 +5,8 @@ import asyncio
 import uvloop
 
 from bolt._codec import decode_frame
+from bolt._endpoint.host import Host
 from bolt.transport._loop_link import LoopLink
-from bolt.transport.host import Host
 
 REPLY, REQUEST, ONEWAY = range(3)
 COMMAND_HEARTBEAT, COMMAND_REQUEST, COMMAND_REPLY = range(3)

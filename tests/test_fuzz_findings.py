@@ -9,11 +9,11 @@ import pydantic
 import pytest
 
 from bolt import java, serializers
+from bolt._sofarpc import bodies, wire
 from bolt.errors import SerializationError
-from bolt.formats import Format
 from bolt.hessian import dumps, loads
 from bolt.limits import Limits
-from bolt.sofarpc import bodies, wire
+from bolt.serializers._format import Format
 from fuzz.keys import as_map, crowded
 from tests.services.support import Stock, server_of
 from tests.services.test_envelope import ask, envelope

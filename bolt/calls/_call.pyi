@@ -2,12 +2,12 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from bolt._connection import Channel, Outgoing
+from bolt._core.failures import Reply
 from bolt._driver import Driver
+from bolt._endpoint.executor import Executor
 from bolt.discovery import ServiceKey
-from bolt.dispatch.executor import Executor
 from bolt.errors import BoltError
-from bolt.failures import Reply
-from bolt.formats import Format
+from bolt.serializers._format import Format
 
 class Operation:
     name: Final[str]

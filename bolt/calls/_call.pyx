@@ -12,7 +12,8 @@ from bolt.dispatch._context cimport running_context
 from asyncio import CancelledError
 from copy import copy
 
-from bolt import failures, limits
+from bolt import limits
+from bolt._core import failures
 from bolt.dispatch._context import REQUEST_BAGGAGE, RESPONSE_BAGGAGE, prefixed, unprefixed
 from bolt.errors import BoltError, CallTimeoutError, QueueFullError, RemoteError, SerializationError
 

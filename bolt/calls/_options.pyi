@@ -3,7 +3,7 @@ from typing import Any, Final
 
 from bolt._hooks import Hooks
 from bolt.calls._call import Operation
-from bolt.formats import Format
+from bolt.serializers._format import Format
 
 class Options:
     format: Final[Format]

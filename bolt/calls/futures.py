@@ -5,8 +5,8 @@ import concurrent.futures
 from contextlib import suppress
 from typing import Any
 
+from bolt._endpoint.executor import Executor, Job
 from bolt.calls._call import Call
-from bolt.dispatch.executor import Executor, Job
 
 
 class CallFuture(asyncio.Future[Any]):

@@ -11,9 +11,9 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from bolt.address import Address
-from bolt.background import in_thread
+from bolt._util.background import in_thread
 from bolt.discovery._waiting import call_on, wait_until
+from bolt.discovery.address import Address
 from bolt.errors import ConnectError
 
 try:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from bolt.address import DEFAULT_WEIGHT, Address, is_local, parse_address
+from bolt.discovery.address import DEFAULT_WEIGHT, Address, is_local, parse_address
 from bolt.discovery.base import Registry
 from bolt.discovery.dns import look_up
 from bolt.discovery.zookeeper import ZooKeeper

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from bolt.address import Address
+from bolt.discovery.address import Address
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 
-from bolt.address import Address
-from bolt.background import in_thread
+from bolt._util.background import in_thread
+from bolt.discovery.address import Address
 
 Resolver = Callable[[str], Awaitable[Iterable[str]]]
 """Gives the IP addresses of a host name, or raises."""

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping
 
-from bolt.address import Address, parse_address
+from bolt.discovery.address import Address, parse_address
 from bolt.discovery.base import ServiceKey
 
 # SOFARPC's own `version` is always 1.0, so it cannot tell two versions of a service apart. Java ignores this.

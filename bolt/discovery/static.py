@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import AsyncGenerator, Iterable, Sequence
 
-from bolt.address import Address, parse_addresses
 from bolt.discovery._waiting import call_on, wait_until
+from bolt.discovery.address import Address, parse_addresses
 from bolt.discovery.base import ServiceKey
 from bolt.discovery.dns import Names, Resolver, system_resolver
 from bolt.errors import ConnectError

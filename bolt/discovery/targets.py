@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bolt.address import Address
+from bolt.discovery.address import Address
 from bolt.discovery.base import Discovery, Registry
 from bolt.discovery.static import Static
 from bolt.discovery.zookeeper import ZooKeeper

@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import quote_plus, unquote_plus
 
-from bolt.address import Address, parse_address
 from bolt.discovery._waiting import wait_until
+from bolt.discovery.address import Address, parse_address
 from bolt.discovery.base import ServiceKey
 from bolt.discovery.providers import newest_per_socket, provider_url, read_provider
 from bolt.errors import ConnectError

@@ -2,7 +2,7 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Final
 
-from bolt.transport.connection import Connection
+from bolt._endpoint.connection import Connection
 
 REQUEST_BAGGAGE: Final[str]
 RESPONSE_BAGGAGE: Final[str]

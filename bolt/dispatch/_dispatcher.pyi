@@ -1,11 +1,11 @@
 from typing import Final
 
 from bolt._driver import Driver
+from bolt._endpoint.executor import Executor
 from bolt._hooks import Hooks
 from bolt.dispatch._request import Inbound, Processor
 from bolt.dispatch._tasks import TaskPool
-from bolt.dispatch.executor import Executor
-from bolt.formats import Format
+from bolt.serializers._format import Format
 
 OUTCOMES: Final[tuple[str, ...]]
 

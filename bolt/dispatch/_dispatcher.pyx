@@ -11,9 +11,9 @@ from bolt._hooks cimport Hooks
 from bolt.dispatch._request cimport Inbound, Processor, Request
 from bolt.dispatch._tasks cimport TaskPool
 
-from bolt import failures
+from bolt._core import failures
 from bolt.errors import ProtocolError, Status
-from bolt.log import log
+from bolt._util.log import log
 
 OUTCOMES = ("ok", "error", "busy", "expired", "not_found", "undecodable", "dropped")
 

@@ -1,9 +1,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from bolt._endpoint.executor import Executor
 from bolt.dispatch._request import Route
-from bolt.dispatch.executor import Executor
-from bolt.formats import Format
+from bolt.serializers._format import Format
 
 class MessageRoute(Route):
     def __init__(

@@ -2,8 +2,8 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from bolt._connection import Receiver
+from bolt._endpoint.executor import Executor
 from bolt.dispatch._context import Context
-from bolt.dispatch.executor import Executor
 
 class Processor: ...
 

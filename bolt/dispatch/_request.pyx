@@ -11,10 +11,10 @@ from bolt.dispatch._context cimport enter_fresh_context
 from inspect import iscoroutinefunction
 from types import CoroutineType
 
-from bolt import failures
+from bolt._core import failures
 from bolt.errors import SerializationError, Status
 from bolt.java._shapes import declared_exception
-from bolt.log import log
+from bolt._util.log import log
 
 
 cdef class Processor:

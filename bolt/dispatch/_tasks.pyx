@@ -19,7 +19,7 @@ from collections import deque
 from contextvars import Context
 from weakref import getweakrefcount
 
-from bolt import failures
+from bolt._core import failures
 
 
 cdef extern from "Python.h":

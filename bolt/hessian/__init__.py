@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bolt._body import Codec
+from bolt._codec import Codec
 from bolt.hessian._codec import HessianCodec
 from bolt.hessian._planner import plan_for
 from bolt.java._declarations import new_cache

@@ -1,4 +1,4 @@
-from bolt._body import Codec
+from bolt._codec import Codec
 from bolt.hessian._plan import Plan
 
 class HessianCodec(Codec):

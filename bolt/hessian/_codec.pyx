@@ -3,8 +3,7 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from bolt._body cimport Codec
-from bolt.hessian._lone cimport put_lone_string, take_lone_string, takes_strings
+from bolt._codec cimport Codec
 from bolt.hessian._plan cimport Plan
 from bolt.hessian._reader cimport Reader
 from bolt.hessian._writer cimport Writer
@@ -16,7 +15,6 @@ from bolt.limits import Limits
 cdef class HessianCodec(Codec):
     cdef Plan plan
     cdef int dialect, max_depth
-    cdef bint takes_strings
 
     def __init__(self, Plan plan not None, dialect, int max_depth):
         if dialect not in (3, 4):
@@ -24,20 +22,13 @@ cdef class HessianCodec(Codec):
         self.plan = plan
         self.dialect = dialect
         self.max_depth = Limits(max_depth=max_depth).max_depth  # It refuses what would overflow the stack.
-        self.takes_strings = takes_strings(plan)
 
     cdef object encode(self, object value):
-        cdef bytes body = put_lone_string(b"", value, b"", self.dialect) if self.takes_strings else None
-        if body is not None:
-            return body
         cdef Writer writer = Writer.create(self.dialect, self.max_depth)
         writer.write(value, self.plan)
         return writer.finish()
 
     cdef object decode(self, const uint8_t* data, Py_ssize_t size):
-        cdef str text = take_lone_string(data, size, self.dialect) if self.takes_strings else None
-        if text is not None:
-            return text
         cdef Reader reader = Reader.create(data, size, self.dialect, self.max_depth)
         value = reader.read(self.plan)
         reader.finish()

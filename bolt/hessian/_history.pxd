@@ -1,9 +1,6 @@
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
-from libc.stdint cimport uint8_t
-from libc.string cimport memcmp
 
 from bolt.hessian._input cimport Input
 from bolt.hessian._plan cimport Plan
@@ -37,11 +34,6 @@ cdef class History(Input):
     cdef int _grow_slots(self) except -1
     cdef int _refuse_depth(self) except -1
     cdef int _fill_replayed(self, Py_ssize_t index, Plan plan, object value) except -1
-
-
-cdef inline bint starts_with(const uint8_t* data, Py_ssize_t size, ReadPrefix prefix) noexcept:
-    cdef Py_ssize_t head = PyBytes_GET_SIZE(prefix.data)
-    return head <= size and memcmp(data, PyBytes_AS_STRING(prefix.data), head) == 0
 
 
 cdef inline int add_slot(History self, Py_ssize_t offset) except -1:

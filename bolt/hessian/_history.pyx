@@ -3,7 +3,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.ref cimport Py_XDECREF
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from bolt.hessian._input cimport Input
 from bolt.hessian._plan cimport Plan
@@ -43,12 +43,15 @@ cdef class History(Input):
 
     cdef bint resume(self, ReadPrefix prefix) except -1:
         """Skips the prefix and returns True if the stream, of which nothing is read yet, starts with it."""
-        if prefix.dialect != self.dialect or not starts_with(self.start, self.end - self.start, prefix):
+        cdef Py_ssize_t size = len(prefix.data)
+        if prefix.dialect != self.dialect or size > self.end - self.start:
+            return False
+        if memcmp(self.start, <const char*>prefix.data, size):
             return False
         for offset in prefix.offsets:
             add_slot(self, offset)
         self.next_slot = self.slot_count
-        self.position = self.tabled_until = self.start + len(prefix.data)
+        self.position = self.tabled_until = self.start + size
         self.definitions, self.types, self.shares_tables = prefix.definitions, prefix.types, True
         return True
 

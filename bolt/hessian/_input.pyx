@@ -5,7 +5,7 @@ so that they are compiled into their callers.
 """
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM
@@ -13,7 +13,6 @@ from libc.math cimport isinf
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
-from bolt._pages cimport blank_bytes
 from bolt.hessian._plan cimport Definition, Plan, bytes_of
 from bolt.hessian._text cimport (
     PyUnicode_DATA,
@@ -168,7 +167,7 @@ cdef class Input:
             size = self._take_chunk_head(BINARY_TAG, &done)
             total += size
         self.position = first
-        cdef bytes data = blank_bytes(total)
+        cdef bytes data = PyBytes_FromStringAndSize(NULL, total)
         join_chunks(self, BINARY_TAG, <uint8_t*>PyBytes_AS_STRING(data), first_size, is_last)
         return data
 

@@ -10,9 +10,8 @@ cdef extern from "Python.h":
         object (*tp_new)(PyTypeObject* cls, object args, PyObject* kwargs)
 
 
-cdef object new_instance(object cls, bint in_bulk)
-cdef list new_list(Py_ssize_t length, bint in_bulk)
-cdef dict new_dict(bint in_bulk)
+cdef object new_instance(object cls)
+cdef list new_list(Py_ssize_t length)
 cdef object java_int(int64_t number)
 cdef object plain_decimal(str text, object cls)
 cdef str take_word(Input stream, Plan plan)

@@ -1,9 +1,4 @@
-"""Makes the reader's Python objects as cheaply as CPython allows.
-
-Before 3.12, allocating a container can start the cycle collector, which would go through a large result again
-and again as it grows. What is made `in_bulk` starts none, so the collector sees all of it once, afterwards.
-It is switched off only around an allocation, where no other code can run.
-"""
+"""Makes the reader's Python objects as cheaply as CPython allows."""
 
 from cpython.list cimport PyList_GET_ITEM, PyList_New
 from cpython.object cimport PyObject, PyTypeObject
@@ -18,9 +13,7 @@ from bolt.java._markers import Int
 
 
 cdef extern from "Python.h":
-    PyTypeObject PyBaseObject_Type, PyLong_Type
-    bint PyGC_Disable()
-    bint PyGC_Enable()
+    PyTypeObject PyLong_Type
     void Py_SET_SIZE(PyObject* container, Py_ssize_t size)
 
 
@@ -34,37 +27,16 @@ cdef object INT = Int
 cdef tuple SMALL_INTS = tuple([Int(SMALLEST_INT + index) for index in range(SMALL_INT_COUNT)])
 
 
-cdef object new_instance(object cls, bint in_bulk):
+cdef object new_instance(object cls):
     """An instance whose `__init__` has not run."""
-    cdef Allocator* allocator = <Allocator*>cls
-    cdef bint runs_no_code = allocator.tp_new == (<Allocator*>&PyBaseObject_Type).tp_new
-    cdef bint paused = in_bulk and runs_no_code and PyGC_Disable()
-    try:
-        return allocator.tp_new(<PyTypeObject*>cls, (), NULL)
-    finally:
-        if paused:
-            PyGC_Enable()
+    return (<Allocator*>cls).tp_new(<PyTypeObject*>cls, (), NULL)
 
 
-cdef list new_list(Py_ssize_t length, bint in_bulk):
+cdef list new_list(Py_ssize_t length):
     """An empty list with room for a few items. A declared length is never allocated, as it may be a lie."""
-    cdef bint paused = in_bulk and PyGC_Disable()
-    try:
-        items = PyList_New(min(max(length, 0), <Py_ssize_t>MOST_ROOM))
-    finally:
-        if paused:
-            PyGC_Enable()
+    items = PyList_New(min(max(length, 0), <Py_ssize_t>MOST_ROOM))
     Py_SET_SIZE(<PyObject*>items, 0)
     return <list>items
-
-
-cdef dict new_dict(bint in_bulk):
-    cdef bint paused = in_bulk and PyGC_Disable()
-    try:
-        return {}
-    finally:
-        if paused:
-            PyGC_Enable()
 
 
 cdef object java_int(int64_t number):

@@ -7,7 +7,7 @@ from cpython.ref cimport Py_XDECREF
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
-from bolt._body cimport Spliced
+from bolt._codec cimport Spliced
 from bolt.hessian._identities cimport number_of, release
 from bolt.hessian._numbers cimport LONGEST_NUMBER, double_form, int_form, long_form, tagged
 from bolt.hessian._plan cimport Definition, bytes_of

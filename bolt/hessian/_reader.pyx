@@ -21,7 +21,7 @@ from bolt.hessian._input cimport (
     take_object_head,
     take_string,
 )
-from bolt.hessian._making cimport java_int, new_dict, new_instance, new_list, plain_decimal, take_word
+from bolt.hessian._making cimport java_int, new_instance, new_list, plain_decimal, take_word
 from bolt.hessian._plan cimport Binding, Definition, Field, Kind, Plan
 from bolt.hessian._syntax cimport explained
 
@@ -42,7 +42,6 @@ cdef extern from "Python.h":
 
 cdef enum:
     SHORT_VALUE = 64
-    BULK = 256  # Containers in one stream
 
 cdef Plan ANY = UNTYPED
 cdef Py_ssize_t SAMPLE_MASK = SAMPLED - 1, SAMPLE_PLACE = SAMPLED_AT
@@ -245,7 +244,7 @@ cdef class Reader(History):
         if plan.kind == Kind.ANY and type_name is not None:
             items, cls = typed_list(type_name)
         else:
-            items = set() if cls is set or cls is frozenset else new_list(head.length, index > BULK)
+            items = set() if cls is set or cls is frozenset else new_list(head.length)
         if type(items) is cls:
             share(self, index, plan, items, type_name)
         cdef Py_ssize_t count = self._items(plan, items, head.length)
@@ -314,9 +313,9 @@ cdef class Reader(History):
         cdef dict hashes = None
         cdef bint in_entry = False
         if plan.kind == Kind.ANY:
-            entries = new_dict(index > BULK) if type_name is None else typed_map(type_name)
+            entries = {} if type_name is None else typed_map(type_name)
         else:
-            entries = new_dict(index > BULK) if plan.cls is dict else plan.cls()
+            entries = {} if plan.cls is dict else plan.cls()
         share(self, index, plan, entries, type_name)
         try:
             while not take_end(self):
@@ -382,7 +381,7 @@ cdef class Reader(History):
         return plan.decode(text) if value is None else value
 
     cdef object _undeclared(self, Py_ssize_t index, Definition definition, Binding binding):
-        value, fields = new_instance(Object, index > BULK), new_dict(index > BULK)
+        value, fields = new_instance(Object), {}
         value.class_name, value.fields = definition.class_name, fields
         fill_slot(self, index, binding.wanted, value)
         self._fields(binding, None, NULL, <PyObject*>fields)
@@ -391,7 +390,7 @@ cdef class Reader(History):
     cdef inline object _record(self, Py_ssize_t index, Definition definition, Binding binding, Plan plan):
         cdef PyObject* cls = <PyObject*>plan.cls
         cdef PyObject* wanted = <PyObject*>binding.wanted
-        instance = new_instance(<object>cls, index > BULK)
+        instance = new_instance(<object>cls)
         fill_slot(self, index, <Plan>wanted, instance)
         if binding.has_undeclared:
             undeclared = {}

@@ -4,7 +4,7 @@ import logging
 from functools import lru_cache
 
 from bolt import Rpc, Tracer
-from bolt.log import printable
+from bolt._util.log import printable
 
 _LINE = (
     "%(side)s %(call)s peer=%(peer)s outcome=%(outcome)s error=%(error)s duration=%(duration).6f "

@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 from bolt import Rpc, Tracer
-from bolt.address import Address, parse_address
+from bolt._util.log import printable
+from bolt.discovery.address import Address, parse_address
 from bolt.errors import SerializationError
-from bolt.log import printable
 from bolt.observe import sofatracer
 from bolt.observe.sofatracer import SofaContext
 

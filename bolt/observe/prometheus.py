@@ -10,8 +10,8 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from bolt import Connection, Rpc, Server, Tracer
-from bolt.client.base import BaseClient
-from bolt.log import printable
+from bolt._client.base import BaseClient
+from bolt._util.log import printable
 from bolt.stats import ClientStats, ServerStats
 
 try:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from bolt._body import Codec
+from bolt._codec import Codec
 from bolt.errors import SerializationError
 from bolt.hessian import MAX_DEPTH
 from bolt.hessian._codec import HessianCodec

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from bolt._body import Codec
+from bolt._codec import Codec
 
 class RawCodec(Codec): ...
 

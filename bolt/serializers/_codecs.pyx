@@ -2,10 +2,8 @@
 
 cimport cython
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
 
-from bolt._body cimport Codec
-from bolt._pages cimport blank_bytes
+from bolt._codec cimport Codec
 
 from bolt.java._mismatch import public_error, unexpected
 
@@ -30,10 +28,7 @@ cdef class RawCodec(Codec):
         raise failure
 
     cdef object decode(self, const uint8_t* data, Py_ssize_t size):
-        cdef bytes value = blank_bytes(size)
-        if size:
-            memcpy(<char*>value, data, size)
-        return value
+        return data[:size]
 
 
 @cython.final

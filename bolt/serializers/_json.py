@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from bolt._body import Codec
+from bolt._codec import Codec
 from bolt.java._declarations import new_cache
 from bolt.java._mismatch import Mismatch, root_of
 from bolt.java._shapes import shape_of

@@ -6,7 +6,7 @@ from typing import Any, Union, get_args, get_origin
 
 from google.protobuf.message import Message
 
-from bolt._body import Codec
+from bolt._codec import Codec
 from bolt.errors import SerializationError
 from bolt.java._mismatch import unexpected
 from bolt.serializers._codecs import FunctionCodec

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from bolt._body import Codec
+from bolt._codec import Codec
 
 class SnappyCodec(Codec):
     def __init__(

@@ -5,7 +5,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from bolt._body cimport Codec, joined
+from bolt._codec cimport Codec, joined
 
 from bolt.errors import SerializationError
 

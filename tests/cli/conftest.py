@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from bolt import testing
-from bolt.cli import main
+from bolt._cli import main
 from tests.cli.app import new_server
 
 

@@ -7,16 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bolt import hessian
+from bolt._cli.captures import captured_bytes
+from bolt._cli.frames import explain
+from bolt._cli.terminal import json_text
 from bolt._codec import Frame, encode_frame, encode_headers
-from bolt.cli.captures import captured_bytes
-from bolt.cli.frames import explain
-from bolt.cli.terminal import json_text
-from bolt.formats import Format
+from bolt._sofarpc import bodies, wire
+from bolt._sofarpc._hessian_envelope import RequestWriter
+from bolt._sofarpc.declarations import service_of
 from bolt.limits import Limits
 from bolt.serializers import HESSIAN, JSON, SNAPPY, codec_for
-from bolt.sofarpc import bodies, wire
-from bolt.sofarpc._hessian_envelope import RequestWriter
-from bolt.sofarpc.declarations import service_of
+from bolt.serializers._format import Format
 from tests.cli.app import ESCAPES
 from tests.interop.shops import Shop
 from tests.peers.demo import Item

@@ -166,7 +166,7 @@ def test_a_registry_as_the_target(cli, zookeeper):
 
 def test_help_loads_no_heavy_library():
     script = (
-        "import sys; from bolt.cli import main\n"
+        "import sys; from bolt._cli import main\n"
         "for command in 'serve call ping list stats bench decode'.split(): assert not main([command, '-h'])\n"
         "assert not {'rich', 'hdrh', 'kazoo', 'numpy'} & sys.modules.keys()"
     )

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from bolt.cluster import pool
+from bolt._client import pool
 from tests.cluster.processes import ShopProcess
 from tests.zookeeper import running_zookeeper
 

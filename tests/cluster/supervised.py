@@ -8,7 +8,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from bolt.server.workers import supervise
+from bolt._server.workers import supervise
 
 count, stop_timeout, folder = int(sys.argv[1]), float(sys.argv[2]), Path(sys.argv[3])
 listener = socket.create_server(("127.0.0.1", 0))

@@ -14,8 +14,7 @@ from uuid import UUID
 
 import pytest
 
-from bolt.address import Address, parse_address
-from bolt.cluster.balancers import (
+from bolt._client.balancers import (
     ConsistentHash,
     LeastLoaded,
     LocalFirst,
@@ -24,7 +23,8 @@ from bolt.cluster.balancers import (
     WeightedRoundRobin,
     balancer_for,
 )
-from bolt.cluster.ring import java_text
+from bolt._client.ring import java_text
+from bolt.discovery.address import Address, parse_address
 
 NAMES = ["random", "round_robin", "weighted_round_robin", "consistent_hash", "local_first", "least_loaded"]
 Day = IntEnum("Day", "MONDAY TUESDAY WEDNESDAY")
@@ -97,7 +97,7 @@ def test_shares_follow_the_weights(balancer, weights):
 def test_forked_processes_pick_differently_and_leave_the_programs_randomness_alone():
     program = """if True:
         import os, random, types
-        from bolt.cluster.balancers import WeightedRandom
+        from bolt._client.balancers import WeightedRandom
         state = random.getstate()
         pick = WeightedRandom().picker([types.SimpleNamespace(weight=1, n=n) for n in range(100)])
         child = os.fork()

@@ -5,8 +5,8 @@ from contextlib import aclosing
 
 import pytest
 
-from bolt.address import Address, is_local, parse_address, parse_addresses
 from bolt.discovery import ServiceKey, Static, ZooKeeper, discovery_for, reachable_address, registry_for
+from bolt.discovery.address import Address, is_local, parse_address, parse_addresses
 from bolt.errors import ConnectError
 
 

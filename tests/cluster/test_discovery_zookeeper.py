@@ -11,8 +11,8 @@ from urllib.parse import quote_plus
 import pytest
 from kazoo.security import make_acl
 
-from bolt.address import Address, parse_address
 from bolt.discovery import ServiceKey, ZooKeeper
+from bolt.discovery.address import Address, parse_address
 from bolt.errors import ConnectError
 
 ORDERS = ServiceKey("com.shop.Orders")
@@ -109,7 +109,7 @@ def test_a_fork_disturbs_neither_process_and_an_open_watch_does_not_block_exit(z
     program = """if True:
         import asyncio, os, sys
         from contextlib import aclosing
-        from bolt.address import Address
+        from bolt.discovery.address import Address
         from bolt.discovery import ServiceKey, ZooKeeper
         registry, key = ZooKeeper(sys.argv[1]), ServiceKey("a")
 
@@ -163,7 +163,7 @@ async def test_a_provider_that_does_not_return_after_an_expiry_is_dropped(zookee
 async def test_entries_come_back_after_their_session_expires(zookeeper, root, registry):
     program = """if True:
         import asyncio, sys
-        from bolt.address import Address
+        from bolt.discovery.address import Address
         from bolt.discovery import ServiceKey, ZooKeeper
 
         async def main():

@@ -9,7 +9,7 @@ import pytest
 
 import bolt
 from bolt._codec import decode_headers
-from bolt.server import acceptor
+from bolt._server import acceptor
 from tests.cluster.nodes import InOrder, Node, addresses, answers, nodes
 from tests.fault_proxy import FaultProxy
 from tests.support import (
@@ -182,7 +182,7 @@ async def test_new_clients_are_served_during_drain_delay():
 
 
 async def test_by_default_a_listed_server_serves_on_until_its_clients_have_left(monkeypatch):
-    monkeypatch.setattr("bolt.server.server._REGISTRY_DRAIN_DELAY", 600)
+    monkeypatch.setattr("bolt._server.server._REGISTRY_DRAIN_DELAY", 600)
     async with Node(registry=(registry := Listing())) as node:
         async with bolt.AsyncClient(node.address) as client:
             await client.ping()

@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 import bolt
+from bolt._client import failover
 from bolt._codec import Frame
-from bolt.cluster import failover
 from tests.cluster.nodes import InOrder, Node, Shop, addresses, answers, call_until, nodes, state
 from tests.support import PATIENCE, REPLY, HandServer, both_clients, server_with, until
 
@@ -142,7 +142,7 @@ async def test_javas_unmarked_busy_moves_only_an_idempotent_message(connect):
 
 async def test_the_budget_limits_retries_to_a_share_of_the_calls(connect, monkeypatch):
     monkeypatch.setattr(failover, "_BUDGET_BURST", 5)
-    monkeypatch.setattr("bolt.cluster.pool._STRIKES", 1000)
+    monkeypatch.setattr("bolt._client.pool._STRIKES", 1000)
     async with (
         full_server() as full,
         Node() as node,
@@ -206,8 +206,8 @@ async def test_a_server_that_reads_nothing_is_set_aside(connect, quick_pools):
 
 
 async def test_the_last_server_is_used_however_it_fails(connect, monkeypatch):
-    monkeypatch.setattr("bolt.cluster.pool._STRIKE_SPAN", 0)
-    monkeypatch.setattr("bolt.cluster.pool.FIRST_BACKOFF", 600)
+    monkeypatch.setattr("bolt._client.pool._STRIKE_SPAN", 0)
+    monkeypatch.setattr("bolt._client.pool.FIRST_BACKOFF", 600)
     async with nodes(2) as both, connect(addresses(both), balancer=InOrder()) as client:
         sick, well = both
         sick.gate.clear()

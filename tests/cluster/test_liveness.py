@@ -41,7 +41,7 @@ async def test_any_frame_clears_the_count_of_misses(connect):
 
 @both_clients
 async def test_a_silent_link_gets_no_call_until_it_answers_again(connect, quick_pools, monkeypatch):
-    monkeypatch.setattr("bolt.cluster.pool._GREETING_TIME", 0.1)
+    monkeypatch.setattr("bolt._client.pool._GREETING_TIME", 0.1)
     async with (
         Node() as far,
         Node() as near,

@@ -9,8 +9,8 @@ from time import monotonic
 import pytest
 
 import bolt
-from bolt.client.dialer import Dialer
-from bolt.cluster import pool
+from bolt._client import pool
+from bolt._client.dialer import Dialer
 from bolt.discovery import Static
 from tests.cluster.nodes import InOrder, Node, Shop, addresses, answers, call_until, nodes, state
 from tests.support import HandServer, both_clients, free_address, server_with, until
@@ -249,7 +249,7 @@ async def test_a_users_discovery_may_fail_at_first_and_later(connect, caplog):
 
 
 async def test_a_service_with_neither_servers_nor_calls_is_forgotten(connect, monkeypatch):
-    monkeypatch.setattr("bolt.cluster.cluster._DISUSE_TIME", 0.01)
+    monkeypatch.setattr("bolt._client.cluster._DISUSE_TIME", 0.01)
     watched, listed = Counter(), {"demo.Shop"}
 
     class Catalogue:

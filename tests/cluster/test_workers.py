@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bolt.server.workers import supervise
+from bolt._server.workers import supervise
 
 PROGRAM = Path(__file__).with_name("supervised.py")
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import bolt
 import bolt.testing
-from bolt.client import blocking_client
+from bolt._client import blocking_client
 
 LARGE = 16_000_000
 

@@ -10,8 +10,8 @@ import pytest
 
 import bolt
 from bolt import java
-from bolt.sofarpc.declarations import service_of
-from bolt.sofarpc.signatures import as_signature
+from bolt._sofarpc.declarations import service_of
+from bolt._sofarpc.signatures import as_signature
 from tests.services.support import Line, Stock, client_of, server_of, with_arguments
 
 T = TypeVar("T")

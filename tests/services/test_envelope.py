@@ -8,8 +8,8 @@ import pytest
 import bolt
 from bolt import hessian, java
 from bolt._codec import Frame, encode_headers
+from bolt._sofarpc import wire
 from bolt.serializers import HESSIAN, JSON
-from bolt.sofarpc import wire
 from tests.services.support import Stock, client_of, server_of
 from tests.services.test_context import Back
 from tests.support import REQUEST, wire_to

@@ -1,6 +1,6 @@
 import pytest
 
-from bolt.cli import main
+from bolt._cli import main
 from bolt.java._declarations import classes_by_name
 from tests.peers import jvm
 from tests.stubs.support import imported, peer_classes, write_jar

@@ -10,8 +10,8 @@ import typing
 import pytest
 
 from bolt import hessian
-from bolt.cli import main
-from bolt.sofarpc.declarations import service_of
+from bolt._cli import main
+from bolt._sofarpc.declarations import service_of
 from tests.stubs.support import (
     ROOT,
     assert_passes_ruff,

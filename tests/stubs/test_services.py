@@ -7,8 +7,8 @@ from decimal import Decimal
 import pytest
 
 import bolt
-from bolt.cli import main
-from bolt.sofarpc.declarations import service_of
+from bolt._cli import main
+from bolt._sofarpc.declarations import service_of
 from tests.stubs.orders import Order, Orders, Page
 from tests.stubs.support import assert_passes_ruff, imported, run_tool
 

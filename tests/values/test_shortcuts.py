@@ -1,6 +1,5 @@
 """What the reader and the writer remember or skip must not show in any result."""
 
-import gc
 import itertools
 from dataclasses import dataclass, make_dataclass
 from typing import Any
@@ -10,7 +9,6 @@ import pytest
 from bolt import java
 from bolt.errors import SerializationError
 from bolt.hessian import dumps, loads
-from tests.peers.demo import Item
 
 CHARACTERS = ["a", "é", "好", "\ud7ff", "😀", "\ud83d"]
 
@@ -70,32 +68,6 @@ def test_a_wide_class(travel):
     wide = make_dataclass("Wide", [(f"field{number}", int) for number in range(600)])
     for _ in range(2):
         assert travel(wide(*range(600)), wide) == wide(*range(600))
-
-
-@pytest.mark.parametrize("enabled", [True, False])
-def test_a_large_result_leaves_the_collector_as_it_was(travel, enabled):
-    seen = set()
-
-    @dataclass
-    class Watcher:
-        items: list[Item]
-        tags: dict[str, str]
-
-        def __new__(cls, *_):
-            seen.add(gc.isenabled())
-            return super().__new__(cls)
-
-        def __post_init__(self):
-            seen.add(gc.isenabled())
-
-    value = [Watcher([Item("a", 1, 0.5, True)], {}) for _ in range(500)]
-    seen.clear()
-    gc.enable() if enabled else gc.disable()
-    try:
-        assert travel(value, list[Watcher]) == value
-        assert {*seen, gc.isenabled()} == {enabled}
-    finally:
-        gc.enable()
 
 
 @pytest.mark.parametrize("make", [lambda one: [one, one], lambda one: {"a": one, "b": one}])

@@ -1,0 +1,146 @@
+"""The two kinds of load, and the tally of their calls."""
+
+import asyncio
+import math
+from collections import Counter
+from functools import partial
+from time import perf_counter_ns as now
+from typing import Any
+
+from bolt._cli.request import Sender
+
+SECOND = 1_000_000_000
+_PERCENTILES = (50, 75, 90, 99, 99.9)
+_QUICK_MICROSECONDS = 50_000
+_LONGEST_MICROSECONDS = 24 * 3600 * 1_000_000
+_TIMER_SLACK = 2_000_000
+_LARGEST_BURST = 128
+_BOUNDS: list[int] = [step * 10**power for power in range(1, 12) for step in (1, 2, 5)]
+
+
+class Tally:
+    """Counts calls. Latencies are those of the calls that succeeded, in microseconds."""
+
+    def __init__(self) -> None:
+        from hdrh.histogram import HdrHistogram
+
+        self.succeeded = self.unsent = 0
+        self.errors = Counter[str]()
+        self.examples: dict[str, str] = {}
+        self._histogram = HdrHistogram(1, _LONGEST_MICROSECONDS, 3)
+        # Recording in the histogram takes as long as a whole call, so usual latencies are counted here first.
+        self._quick = [0] * _QUICK_MICROSECONDS
+        self.started = now()
+
+    @property
+    def seconds(self) -> float:
+        return (now() - self.started) / SECOND
+
+    def succeed(self, nanoseconds: int) -> None:
+        self.succeeded += 1
+        try:
+            self._quick[nanoseconds // 1000] += 1
+        except IndexError:
+            self._histogram.record_value(min(nanoseconds // 1000, _LONGEST_MICROSECONDS))
+
+    def fail(self, error: BaseException) -> None:
+        kind = type(error).__name__
+        self.errors[kind] += 1
+        if kind not in self.examples:
+            self.examples[kind] = str(error)
+
+    def summary(self) -> dict[str, Any]:
+        """Ends the tally."""
+        seconds, histogram = self.seconds, self._histogram
+        for microseconds, count in enumerate(self._quick):
+            if count:
+                histogram.record_value(microseconds, count)
+        bins = Counter[int]()
+        for step in histogram.get_recorded_iterator():
+            bins[_bin_of(step.value_iterated_to)] += step.count_at_value_iterated_to
+        percentiles = histogram.get_percentile_to_value_dict(_PERCENTILES)
+        latencies = {
+            "min": histogram.get_min_value(),
+            **{f"p{percent}": value for percent, value in percentiles.items()},
+            "max": histogram.get_max_value(),
+        }
+        return {
+            "seconds": round(seconds, 3),
+            "succeeded": self.succeeded,
+            "failed": self.errors.total(),
+            "unsent": self.unsent,
+            "rate": round(self.succeeded / seconds, 1),
+            "errors": {
+                kind: {"count": n, "first": self.examples[kind]} for kind, n in self.errors.most_common()
+            },
+            "latency_us": latencies if self.succeeded else None,
+            "histogram": [{"up_to_us": bound, "count": bins[bound]} for bound in _bounds_around(bins)],
+            "hdr_histogram": histogram.encode().decode(),
+        }
+
+
+def _bin_of(microseconds: int) -> int:
+    return next(bound for bound in _BOUNDS if microseconds <= bound)
+
+
+def _bounds_around(bins: Counter[int]) -> list[int]:
+    return [bound for bound in _BOUNDS if bins and min(bins) <= bound <= max(bins)]
+
+
+async def at_concurrency(sender: Sender, tally: Tally, seconds: float, callers: int) -> None:
+    """Each caller starts its next call when its last one has ended."""
+    end = tally.started + int(seconds * SECOND)
+
+    async def keep_calling() -> None:
+        call, succeed = sender.call, tally.succeed
+        started = now()
+        while started < end:
+            try:
+                await call()
+            except Exception as error:
+                tally.fail(error)
+                await asyncio.sleep(0)  # A call can fail without ever giving the loop a turn.
+                started = now()
+            else:
+                ended = now()
+                succeed(ended - started)
+                started = ended
+
+    await asyncio.gather(*(keep_calling() for _ in range(callers)))
+
+
+async def at_rate(sender: Sender, tally: Tally, seconds: float, rate: float) -> None:
+    """Starts calls on a schedule, whatever became of earlier ones, and times each from when it was due."""
+    total, gap = math.ceil(round(seconds * rate, 6)), SECOND / rate
+    end = tally.started + int(seconds * SECOND)
+    in_flight: set[asyncio.Future[Any]] = set()
+
+    def finish(due: int, future: asyncio.Future[Any]) -> None:
+        in_flight.remove(future)
+        if future.cancelled():
+            return
+        if (error := future.exception()) is None:
+            tally.succeed(now() - due)
+        else:
+            tally.fail(error)
+
+    try:
+        for number in range(total):
+            due = tally.started + int(number * gap)
+            if number % _LARGEST_BURST == 0:
+                await asyncio.sleep(0)
+                if now() > end + SECOND:  # This process cannot keep up, and the run must stay bounded.
+                    tally.unsent = total - number
+                    break
+            while (wait := due - now()) > 0:
+                # Timers are good to a millisecond, which would count as latency, so the end is polled.
+                await asyncio.sleep(max(wait - _TIMER_SLACK, 0) / SECOND)
+            future = sender.submit()
+            in_flight.add(future)
+            future.add_done_callback(partial(finish, due))
+        await asyncio.sleep(max(end - now(), 0) / SECOND)
+        if in_flight:
+            await asyncio.wait(in_flight)
+    finally:
+        for future in list(in_flight):
+            future.cancel()

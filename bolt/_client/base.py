@@ -1,0 +1,149 @@
+"""What the two clients share."""
+
+import ssl
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict
+
+from bolt._client.balancers import Balancer, balancer_for
+from bolt._client.session import Plan, Session, Tally
+from bolt._endpoint.connection import Connection
+from bolt._endpoint.endpoint import Endpoint, Setup
+from bolt._endpoint.executor import Executor
+from bolt._endpoint.host import endpoint_counts
+from bolt._endpoint.liveness import Liveness
+from bolt._endpoint.router import Router
+from bolt._endpoint.tracer import Interceptor, Tracer, hooks_for
+from bolt.calls._call import Origin
+from bolt.calls._options import Options
+from bolt.discovery import Target, discovery_for
+from bolt.errors import ConnectError
+from bolt.limits import Limits, require_count, require_positive
+from bolt.serializers import HESSIAN
+from bolt.serializers._format import Format
+from bolt.stats import ClientStats
+
+
+class ClientSettings(TypedDict, total=False):
+    """The keywords of both clients. docs/reference.md explains each."""
+
+    timeout: float | None
+    attempt_timeout: float | None
+    retries: int
+    headers: Mapping[str, str]
+    baggage: Mapping[str, str]
+    serializer: str | int
+    compression: str | None
+    dialect: int
+    protocol: int
+    connections: int
+    balancer: str | Balancer
+    connect_timeout: float
+    heartbeat: float | None
+    ssl: ssl.SSLContext | bool | None
+    server_name: str | None
+    threads: int
+    limits: Limits
+    tracer: Tracer | Iterable[Tracer] | None
+    interceptors: Iterable[Interceptor]
+
+
+def plan_for(
+    target: Target,
+    *,
+    timeout: float | None = None,
+    dialect: int = 3,
+    protocol: int = 1,
+    connections: int = 1,
+    balancer: str | Balancer = "random",
+    connect_timeout: float = 1.0,
+    heartbeat: float | None = 30.0,
+    ssl: ssl.SSLContext | bool | None = None,
+    server_name: str | None = None,
+    threads: int = 32,
+    limits: Limits = Limits(),
+    tracer: Tracer | Iterable[Tracer] | None = None,
+    interceptors: Iterable[Interceptor] = (),
+    **call_options: Any,
+) -> Plan:
+    if unknown := call_options.keys() - ClientSettings.__annotations__:
+        raise TypeError(
+            f"Unknown option {min(unknown)!r}; choose from {', '.join(ClientSettings.__annotations__)}"
+        )
+    if protocol not in (1, 2):
+        raise ValueError(f"protocol must be 1, or 2 for frames with a CRC, not {protocol!r}")
+    require_count("connections", connections)
+    require_positive("connect_timeout", connect_timeout)
+    format = Format(HESSIAN, dialect, limits)
+    options = Options(format, timeout, hooks_for(tracer, interceptors)).changed(call_options)
+    setup = Setup(options, Router(format, Executor(threads)), Liveness(limits, heartbeat=heartbeat), protocol)
+    return Plan(
+        setup,
+        discovery_for(target),
+        balancer_for(balancer),
+        connections,
+        connect_timeout,
+        _tls_context(ssl),
+        server_name,
+    )
+
+
+def _tls_context(setting: ssl.SSLContext | bool | None) -> ssl.SSLContext | None:
+    if setting is True:
+        return ssl.create_default_context()
+    if setting and not isinstance(setting, ssl.SSLContext):
+        raise TypeError(f"ssl must be True or an ssl.SSLContext, not {setting!r}")
+    if setting and setting.protocol == ssl.PROTOCOL_TLS_SERVER:
+        raise ValueError("ssl is a server's context; make a client's with ssl.create_default_context()")
+    return setting or None
+
+
+class Sessions(Origin):
+    """Starts a client's sessions when calls need them. Each ends when this object is dropped."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.completions = plan.setup.completions
+        self.closed = False
+
+    def current(self) -> Session:
+        raise NotImplementedError
+
+    def all(self) -> list[Session]:
+        raise NotImplementedError
+
+    def resolve(self, service: Any) -> Any:
+        session = self.current()
+        cluster = session.cluster(service)
+        if self.plan.discovery.per_service:
+            self.targets = session.clusters
+        else:
+            self.target = cluster
+        return cluster
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise ConnectError("the client is closed")
+
+
+class BaseClient(Endpoint):
+    _sessions: Sessions
+
+    @property
+    def connections(self) -> list[Connection]:
+        """The open connections."""
+        return [
+            connection for session in self._sessions.all() for connection in list(session.host.connections)
+        ]
+
+    def stats(self) -> ClientStats:
+        """The counters, and the state of each address. Any thread may ask at any time."""
+        sessions = self._sessions.all()
+        tally = sum((session.tally() for session in sessions), Tally())
+        pools = {name: pool for session in sessions for name, pool in session.pools.by_address.copy().items()}
+        return ClientStats(
+            **endpoint_counts(self._setup, [session.host for session in sessions]),
+            calls=tally.calls,
+            errors=dict(tally.errors),
+            retries=tally.retries,
+            addresses={name: pool.stats() for name, pool in pools.items()},
+        )

@@ -1,0 +1,148 @@
+"""Opens one connection, for either I/O driver."""
+
+import asyncio
+import errno
+import os
+import socket
+import ssl
+from typing import Any
+
+from bolt._endpoint.connection import Connection
+from bolt._endpoint.host import Host
+from bolt._endpoint.sockets import describe_failure
+from bolt._util.background import in_thread
+from bolt.discovery.address import Address
+from bolt.errors import BoltError, CallTimeoutError, ConnectError
+from bolt.transport._loop_link import LoopLink
+from bolt.transport._socket_link import SocketLink
+from bolt.transport._tls import Tls
+
+
+class Dialer:
+    def __init__(
+        self, host: Host, timeout: float, tls: ssl.SSLContext | None, server_name: str | None
+    ) -> None:
+        self._host = host
+        self._loop = host.driver.loop
+        self._timeout = timeout
+        self._tls = tls
+        self._server_name = server_name
+
+    async def dial(self, address: Address) -> Connection:
+        limit = f"connect_timeout ({self._timeout} s)"
+        try:
+            async with asyncio.timeout(self._timeout):
+                sock = await self._connect(address)
+            handshake_timeout = self._host.setup.liveness.limits.handshake_timeout
+            limit = f"handshake_timeout ({handshake_timeout} s)"
+            name = self._server_name or address.server_name or address.host or "localhost"
+            adopt = self._adopt_for_threads if self._host.driver.threaded else self._adopt_for_loop
+            try:
+                async with asyncio.timeout(handshake_timeout):
+                    connection = await adopt(sock, str(address), name)
+            except BaseException:
+                sock.close()
+                raise
+            if self._tls:
+                await _confirm_handshake(connection, handshake_timeout)
+            return connection
+        except TimeoutError:
+            raise ConnectError(f"no answer within {limit}") from None
+        except ConnectError:
+            raise
+        except (OSError, ValueError) as error:
+            raise ConnectError(describe_failure(error)) from error
+
+    async def _connect(self, address: Address) -> socket.socket:
+        if address.path:
+            return await self._connect_to(socket.AF_UNIX, address.path)
+        if address.ip is not None:
+            family = socket.AF_INET if address.ip.version == 4 else socket.AF_INET6
+            return await self._connect_to(family, (address.host, address.port))
+        *others, last = await in_thread(
+            lambda: socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)
+        )
+        for family, _, _, _, destination in others:
+            try:
+                return await self._connect_to(family, destination)
+            except OSError:
+                continue
+        return await self._connect_to(last[0], last[4])
+
+    async def _connect_to(self, family: int, destination: Any) -> socket.socket:
+        sock = socket.socket(family, socket.SOCK_STREAM)
+        try:
+            sock.setblocking(False)
+            if family != socket.AF_UNIX:
+                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await self._establish(sock, destination)
+            # Dialling a local port that no one listens on can, rarely, connect the socket to itself.
+            if family != socket.AF_UNIX and sock.getsockname() == sock.getpeername():
+                raise ConnectionRefusedError("connection refused")
+        except BaseException:
+            sock.close()
+            raise
+        return sock
+
+    async def _establish(self, sock: socket.socket, destination: Any) -> None:
+        # uvloop's sock_connect and getaddrinfo start libuv's threads. A forked child then crashes as it
+        # exits, in joining threads that did not come along.
+        code = sock.connect_ex(destination)
+        if code == errno.EINPROGRESS:
+            writable = asyncio.Event()
+            self._loop.add_writer(sock.fileno(), writable.set)
+            try:
+                await writable.wait()
+            finally:
+                self._loop.remove_writer(sock.fileno())
+            code = sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+        if code:
+            raise OSError(code, os.strerror(code))
+
+    async def _adopt_for_loop(self, sock: socket.socket, peer: str, name: str) -> Connection:
+        link = LoopLink(
+            self._host.driver, lambda link, certificate: self._host.adopt(link, peer, certificate)
+        )
+        try:
+            await self._loop.create_connection(
+                lambda: link, sock=sock, ssl=self._tls, server_hostname=name if self._tls else None
+            )
+        except asyncio.CancelledError:
+            link.abandon()
+            raise
+        connection: Connection = link.channel.owner
+        return connection
+
+    async def _adopt_for_threads(self, sock: socket.socket, peer: str, name: str) -> Connection:
+        if self._tls is None:
+            return self._host.adopt(SocketLink(self._host.driver, sock, None), peer, None)
+        incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        session = self._tls.wrap_bio(incoming, outgoing, server_hostname=name)
+        while not _shake_hands(session):
+            await self._loop.sock_sendall(sock, outgoing.read())
+            if not incoming.write(await self._loop.sock_recv(sock, 65536)):
+                raise ConnectionResetError
+        await self._loop.sock_sendall(sock, outgoing.read())
+        link = SocketLink(self._host.driver, sock, Tls(session, incoming, outgoing))
+        return self._host.adopt(link, peer, session.getpeercert())
+
+
+async def _confirm_handshake(connection: Connection, timeout: float) -> None:
+    """Under TLS 1.3 a server judges the client's certificate after the client has finished its handshake."""
+    try:
+        await connection.ping(timeout=timeout)
+    except (CallTimeoutError, asyncio.CancelledError):
+        await connection.close(0)
+        raise
+    except BoltError as error:
+        raise ConnectError(
+            f"the peer refused the TLS session, so check the client certificate ({error.message})"
+        ) from None
+
+
+def _shake_hands(session: ssl.SSLObject) -> bool:
+    try:
+        session.do_handshake()
+    except ssl.SSLWantReadError:
+        return False
+    return True

@@ -1,0 +1,90 @@
+"""What a client and a server have alike: handlers, services and connection events."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, overload
+
+from bolt._endpoint.connection import Connection
+from bolt._endpoint.executor import Executor
+from bolt._endpoint.liveness import Liveness
+from bolt._endpoint.router import Router
+from bolt._sofarpc.provider import Provider
+from bolt.calls._options import Options
+
+HandlerT = TypeVar("HandlerT", bound=Callable[[Any], Any])
+ListenerT = TypeVar("ListenerT", bound=Callable[[Connection], Any])
+
+
+@dataclass(slots=True)
+class Setup:
+    """All that the connections of one client or server are made from."""
+
+    options: Options
+    router: Router
+    liveness: Liveness
+    protocol: int
+    """1 or 2, or 0 to follow the peer."""
+
+    provider: Provider = field(init=False)
+    completions: Executor = field(default_factory=Executor)
+    on_connect: list[Callable[[Connection], Any]] = field(default_factory=list)
+    on_disconnect: list[Callable[[Connection], Any]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.provider = Provider(self.router)
+
+    def release_threads(self, timeout: float) -> None:
+        for executor in self.completions, *self.router.executors:
+            executor.release_threads(timeout)
+
+
+class Endpoint:
+    _setup: Setup
+
+    def _attach_tracers(self) -> None:
+        hooks = self._setup.options.hooks
+        for tracer in hooks.tracers if hooks else ():
+            tracer.attach(self)
+
+    @overload
+    def handler(
+        self, message: str | type[Any] | None = None, /, *, executor: Executor | None = None
+    ) -> Callable[[HandlerT], HandlerT]: ...
+    @overload
+    def handler(self, function: HandlerT, /) -> HandlerT: ...
+    def handler(self, message: Any = None, /, *, executor: Executor | None = None) -> Any:
+        """Decorates the handler of a bare message.
+
+        `message` is a Java class name or a Python type. Left out, it is the type of the handler's parameter.
+        An `async def` handler runs on the event loop, and a `def` handler on `executor` or the default one.
+        """
+        if inspect.isroutine(message):
+            return self.handler()(message)
+
+        def register(function: HandlerT) -> HandlerT:
+            self._setup.router.add_handler(function, message, executor)
+            return function
+
+        return register
+
+    def add(
+        self,
+        service: object,
+        *,
+        version: str | None = None,
+        unique_id: str | None = None,
+        interface: type | None = None,
+    ) -> None:
+        """Serves an instance of a `@bolt.service` class or subclass, or one with `interface`'s methods."""
+        self._setup.provider.add(service, interface, version, unique_id)
+
+    def on_connect(self, listener: ListenerT) -> ListenerT:
+        """Decorates a function that gets each connection as it opens. It runs where a handler would."""
+        self._setup.on_connect.append(listener)
+        return listener
+
+    def on_disconnect(self, listener: ListenerT) -> ListenerT:
+        """Decorates a function that gets each connection that has closed, after those of `on_connect`."""
+        self._setup.on_disconnect.append(listener)
+        return listener

@@ -1,0 +1,61 @@
+"""The handlers of a server or a client."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, get_type_hints
+
+from bolt import java
+from bolt._endpoint.executor import Executor
+from bolt.dispatch._message_route import MessageRoute
+from bolt.dispatch._request import Processor
+from bolt.serializers._format import Format
+
+Handler = Callable[..., Any]
+
+
+class Router:
+    """Maps the class name in a frame to whatever processes it."""
+
+    def __init__(self, format: Format, executor: Executor) -> None:
+        self.format = format
+        self.executor = executor
+        self.executors = {executor}
+        self.processors: dict[bytes, Processor] = {}
+
+    def add_handler(self, handler: Handler, message: Any, executor: Executor | None) -> None:
+        """`message` is a class name or a type, or None to take the type of the handler's parameter."""
+        request_type, result_type = _annotations(handler)
+        if message is not None and not isinstance(message, str) and request_type is Any:
+            request_type = message
+        class_name = message if isinstance(message, str) else java.class_name_for(message or request_type)
+        if not class_name:
+            raise TypeError(
+                f"No one Java class stands for {message or request_type!r}; name the one that {handler!r} "
+                'takes, as in handler("java.lang.String")'
+            )
+        route = MessageRoute(handler, class_name.strip(), executor, request_type, result_type, self.format)
+        self.add_processor(route.name, route)
+        if executor is not None:
+            self.executors.add(executor)
+
+    def add_processor(self, class_name: str, processor: Processor) -> None:
+        if self.processors.setdefault(class_name.encode(), processor) is not processor:
+            raise ValueError(f"{class_name} has a handler already")
+
+
+def _annotations(handler: Handler) -> tuple[Any, Any]:
+    """Of the request and the result."""
+    if isinstance(handler, type):
+        return Any, Any
+    try:
+        signature = inspect.signature(handler, eval_str=True)
+        (parameter,) = signature.bind(None).arguments
+        # Only get_type_hints resolves `list["Name"]`, and only a signature sees through a partial.
+        hints = get_type_hints(handler, include_extras=True) if inspect.isroutine(handler) else {}
+    except TypeError as error:
+        raise TypeError(f"A handler takes one argument, the request, but {handler!r}: {error}") from None
+    except NameError as error:
+        raise TypeError(f"The annotations of {handler!r} cannot be used: {error}") from error
+    request = hints.get(parameter, signature.parameters[parameter].annotation)
+    result = hints.get("return", signature.return_annotation)
+    return Any if request is signature.empty else request, Any if result is signature.empty else result

@@ -1,0 +1,248 @@
+"""The server."""
+
+import asyncio
+import inspect
+import signal
+import socket
+import ssl
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack, closing, suppress
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import uvloop
+
+from bolt._endpoint.connection import Connection
+from bolt._endpoint.endpoint import Endpoint, Setup
+from bolt._endpoint.executor import Executor
+from bolt._endpoint.host import Host, endpoint_counts
+from bolt._endpoint.liveness import Liveness
+from bolt._endpoint.router import Router
+from bolt._endpoint.tracer import Interceptor, Tracer, hooks_for
+from bolt._server.acceptor import Acceptor
+from bolt._server.listening import Listener
+from bolt._server.stopping import StopSwitch
+from bolt._server.workers import supervise
+from bolt._util.background import in_background
+from bolt._util.log import log
+from bolt.calls._options import Options
+from bolt.discovery import Registry, reachable_address, registry_for
+from bolt.discovery.address import Address, parse_address
+from bolt.limits import Limits, require_count
+from bolt.serializers import HESSIAN
+from bolt.serializers._format import Format
+from bolt.stats import ServerStats
+
+HookT = TypeVar("HookT", bound=Callable[[], Any])
+
+_REGISTRY_DRAIN_DELAY = 2.0
+_TIME_FOR_HOOKS = 30.0
+
+
+class Server(Endpoint):
+    """Serves handlers and services on one address. docs/reference.md explains each option.
+
+    Use `run()` as a program's main call, or `async with server:` in a running loop.
+    """
+
+    def __init__(
+        self,
+        address: str | Address = "127.0.0.1:12200",
+        *,
+        threads: int = 32,
+        queue: int = 20_000,
+        dialect: int = 3,
+        ssl: ssl.SSLContext | None = None,
+        timeout: float | None = None,
+        idle_timeout: float | None = 90.0,
+        drain_delay: float | None = None,
+        drain_timeout: float = 10.0,
+        registry: str | Registry | None = None,
+        advertise: str | None = None,
+        limits: Limits = Limits(),
+        tracer: Tracer | Iterable[Tracer] | None = None,
+        interceptors: Iterable[Interceptor] = (),
+    ) -> None:
+        format = Format(HESSIAN, dialect, limits)
+        router = Router(format, Executor(threads, queue))
+        options = Options(format, timeout, hooks_for(tracer, interceptors))
+        self._setup = Setup(options, router, Liveness(limits, idle_timeout=idle_timeout), 0)
+        self._address = parse_address(address, listening=True)
+        self._tls = _server_context(ssl)
+        self._registry = None if registry is None else registry_for(registry)
+        self._advertise = advertise
+        if advertise and registry is None:
+            raise ValueError("advertise is the address to publish, so it needs a registry")
+        if min(drain_delay or 0, drain_timeout) < 0:
+            raise ValueError("drain_delay and drain_timeout cannot be negative")
+        self._drain_delay, self._drain_timeout = drain_delay, drain_timeout
+        self._on_start: list[Callable[[], Any]] = []
+        self._on_stop: list[Callable[[], Any]] = []
+        self._listener: Listener | None = None
+        self._acceptor: Acceptor | None = None
+        self._running: AsyncExitStack | None = None
+        self._closing: asyncio.Task[None] | None = None
+        self._stop_switch = StopSwitch()
+        self._attach_tracers()
+
+    @property
+    def address(self) -> str:
+        """Where clients can reach it. If the port is 0, asking takes a free one, which then stays."""
+        if not self._address.path and self._address.port == 0:
+            self._bind()
+        return str(self._address)
+
+    @property
+    def connections(self) -> list[Connection]:
+        """The open connections."""
+        return list(self._acceptor.host.connections) if self._acceptor else []
+
+    def stats(self) -> ServerStats:
+        """This process's counters. Any thread may ask at any time."""
+        acceptors = [self._acceptor] if self._acceptor else []
+        return ServerStats(
+            **endpoint_counts(self._setup, [acceptor.host for acceptor in acceptors]),
+            connections_turned_away=sum(acceptor.turned_away for acceptor in acceptors),
+        )
+
+    def on_start(self, hook: HookT) -> HookT:
+        """Decorates a function that runs in each worker before it accepts a connection."""
+        self._on_start.append(hook)
+        return hook
+
+    def on_stop(self, hook: HookT) -> HookT:
+        """Decorates a function that runs in each worker after it has drained."""
+        self._on_stop.append(hook)
+        return hook
+
+    async def start(self) -> None:
+        """Runs the start hooks, begins to accept connections, and joins the registry."""
+        await self._start(publish=True)
+
+    async def close(self) -> None:
+        """Leaves the registry, serves on for `drain_delay`, and finishes its calls within `drain_timeout`."""
+        if self._running is not None:
+            self._closing, self._running = asyncio.create_task(self._running.aclose()), None
+        if self._closing is not None:
+            await asyncio.shield(self._closing)
+        elif self._listener is not None:
+            self._listener.close()  # It never started, but `address` has taken a port.
+
+    async def __aenter__(self) -> Self:
+        await self.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def run(self, *, workers: int = 1) -> None:
+        """Serves on uvloop until SIGTERM, SIGINT or `stop()`, and drains. A second signal cuts that short."""
+        require_count("workers", workers)
+        with self._stop_switch.watched() as stop_request:
+            if workers == 1:
+                uvloop.run(self._serve_alone(stop_request))
+            else:
+                self._supervise(workers, stop_request)
+
+    def stop(self) -> None:
+        """Makes `run()` drain and return, with all its workers. Any thread or handler may call it."""
+        self._stop_switch.press()
+
+    async def _serve_alone(self, stop_request: socket.socket) -> None:
+        loop, stop, serving = asyncio.get_running_loop(), asyncio.Event(), asyncio.current_task()
+        assert serving is not None
+        first_signal = iter([stop.set])  # Any later one cancels.
+
+        def take_signals() -> None:
+            if threading.current_thread() is threading.main_thread():
+                for number in signal.SIGTERM, signal.SIGINT:
+                    loop.add_signal_handler(number, lambda: next(first_signal, serving.cancel)())
+
+        with suppress(asyncio.CancelledError):
+            await self._start(publish=True, after_hooks=take_signals)
+            loop.add_reader(stop_request.fileno(), stop.set)
+            await stop.wait()
+            loop.remove_reader(stop_request.fileno())
+            await self.close()
+
+    def _supervise(self, workers: int, stop_request: socket.socket) -> None:
+        with closing(self._bind()) as listener:
+            supervise(
+                workers,
+                lambda ready: uvloop.run(self._serve_as_worker(ready)),
+                stop_timeout=(self._drain_delay or 0) + self._drain_timeout + _TIME_FOR_HOOKS,
+                while_serving=self._published_in_background if self._registry else None,
+                listeners=[listener.socket],
+                stop_request=stop_request,
+            )
+
+    async def _serve_as_worker(self, tell_supervisor: Callable[[], None]) -> None:
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
+        # SIGINT and a second SIGTERM may be sent to the whole group, and are the supervisor's to act on.
+        take_signal = partial(loop.add_signal_handler, signal.SIGTERM, stop.set)
+        await self._start(publish=False, after_hooks=take_signal)
+        tell_supervisor()
+        await stop.wait()
+        await self.close()
+
+    def _bind(self) -> Listener:
+        if self._listener is None or self._listener.socket.fileno() < 0:
+            self._listener = Listener(self._address)
+            self._address = self._listener.address
+        return self._listener
+
+    async def _start(self, *, publish: bool, after_hooks: Callable[[], None] = lambda: None) -> None:
+        """Signals are taken over `after_hooks`, as a hook that holds up the loop would leave them unheard."""
+        if self._running is not None:
+            raise RuntimeError("The server is running already")
+        async with AsyncExitStack() as stack:
+            listener = stack.enter_context(closing(self._bind()))
+            for hook in self._on_start:
+                await _run_hook(hook)
+            after_hooks()
+            for hook in reversed(self._on_stop):
+                stack.push_async_callback(_run_hook, hook)
+            acceptor = Acceptor(Host(self._setup, asyncio.get_running_loop()), listener, self._tls)
+            self._acceptor = acceptor
+            stack.push_async_callback(self._drain, acceptor)
+            if publish and self._registry:
+                await stack.enter_async_context(self._published())
+            self._running, self._closing = stack.pop_all(), None
+        log.info("Serving on %s", self._address)
+
+    async def _drain(self, acceptor: Acceptor) -> None:
+        timeout = 0.0
+        try:
+            if self._drain_delay:
+                await asyncio.sleep(self._drain_delay)
+            elif self._registry and self._drain_delay is None:
+                await acceptor.wait_for_clients_to_leave(_REGISTRY_DRAIN_DELAY)
+            timeout = self._drain_timeout
+        finally:
+            await acceptor.drain(timeout)
+
+    def _published(self) -> AbstractAsyncContextManager[None]:
+        assert self._registry is not None
+        if not (services := self._setup.provider.parameters()):
+            raise ValueError(
+                "A registry lists services, and this server has none; add them before it runs, not in a hook"
+            )
+        address = reachable_address(self._address, self._advertise, self._registry)
+        return self._registry.publish(address, services)
+
+    def _published_in_background(self) -> AbstractContextManager[None]:
+        return in_background(self._published(), "bolt-registry")
+
+
+def _server_context(setting: ssl.SSLContext | None) -> ssl.SSLContext | None:
+    if setting is not None and not isinstance(setting, ssl.SSLContext):
+        raise TypeError(f"A server's ssl must be an ssl.SSLContext with its certificate, not {setting!r}")
+    if setting is not None and setting.protocol == ssl.PROTOCOL_TLS_CLIENT:
+        raise ValueError("ssl is a client's context; make a server's for ssl.Purpose.CLIENT_AUTH")
+    return setting
+
+
+async def _run_hook(hook: Callable[[], Any]) -> None:
+    if inspect.isawaitable(result := hook()):
+        await result

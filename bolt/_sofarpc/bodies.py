@@ -1,0 +1,92 @@
+"""The bodies of a service call in each serializer.
+
+Hessian has an envelope. The others send bare values, with the service and method in the header.
+"""
+
+from types import NoneType
+from typing import Any
+
+from bolt import serializers
+from bolt._codec import Codec, encode_headers
+from bolt._core.failures import Reply, describe
+from bolt._sofarpc import wire
+from bolt._sofarpc._hessian_envelope import ResponseCodec
+from bolt.errors import SerializationError
+from bolt.serializers._codecs import FunctionCodec
+from bolt.serializers._format import Format
+
+_NO_ARGUMENTS = FunctionCodec(lambda _: b"", lambda _: ())
+_EMPTY_RESULT = FunctionCodec(lambda _: b"", lambda _: None)
+
+
+def has_envelope(format: Format) -> bool:
+    return format.plain_serializer == serializers.HESSIAN
+
+
+def compressing(codec: Codec, format: Format) -> Codec:
+    """Adds the format's compression to an envelope's codec."""
+    if format.serializer & serializers.SNAPPY:
+        return serializers.compressed(codec, format.limits.max_frame_size)
+    return codec
+
+
+def bare_arguments(annotations: list[Any], format: Format) -> Codec:
+    """One argument travels as itself, and any other number as an array."""
+    if len(annotations) == 1:
+        return _bare_value(annotations[0], format)
+    if not _carries_one_message(format):
+        return format.codec(tuple.__class_getitem__(tuple(annotations)))
+    if annotations:
+        raise SerializationError(f"this serializer carries at most one argument, not {len(annotations)}")
+    return _NO_ARGUMENTS
+
+
+def responses(result: Any, format: Format) -> Codec:
+    if has_envelope(format):
+        return compressing(ResponseCodec(result, format), format)
+    if result is NoneType and format.plain_serializer == serializers.RAW:
+        return _EMPTY_RESULT
+    return _bare_value(result, format)
+
+
+def _bare_value(annotation: Any, format: Format) -> Codec:
+    codec = format.codec(annotation)  # It names the extra, if that is missing.
+    if format.serializer != serializers.PROTOBUF:
+        return codec
+    from bolt._sofarpc.protobuf import never_empty
+
+    return never_empty(annotation)
+
+
+def failure_reply(failure: wire.Failure, format: Format) -> Reply:
+    headers, text = {wire.FAILED: "true"}, failure.text
+    if failure.thrown is not None:
+        headers[wire.ERROR_TYPE], text = describe(failure.thrown)
+    if not has_envelope(format):
+        text = text.encode(errors="backslashreplace").decode()
+        body = _text_codec(format).dumps(text if _is_json(format) else text.encode())
+    else:
+        try:
+            body = responses(Any, format).dumps(failure)
+        except SerializationError:  # A field of the exception may not encode; its text still can.
+            body = responses(Any, format).dumps(wire.Failure(thrown=RuntimeError(text)))
+    return Reply(0, format.serializer, wire.RESPONSE_CLASS.encode(), encode_headers(headers), body)
+
+
+def read_bare_failure(body: bytes, format: Format) -> wire.Failure:
+    text = _text_codec(format).loads(body) or ""
+    return wire.Failure(text.decode(errors="replace") if isinstance(text, bytes) else str(text))
+
+
+def _carries_one_message(format: Format) -> bool:
+    return format.plain_serializer in (serializers.PROTOBUF, serializers.RAW)
+
+
+def _is_json(format: Format) -> bool:
+    return format.plain_serializer == serializers.JSON
+
+
+def _text_codec(format: Format) -> Codec:
+    if _is_json(format):
+        return format.codec(Any)
+    return format.using(serializers.RAW | format.serializer & serializers.SNAPPY).codec(bytes)

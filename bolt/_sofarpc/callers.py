@@ -1,0 +1,164 @@
+"""The methods with which clients and connections call services."""
+
+from collections.abc import Callable, Coroutine, Hashable, Sequence
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypedDict, TypeVar, Unpack, cast, overload
+
+from bolt import java
+from bolt._sofarpc._invocation import RemoteMethod, ServiceOperation
+from bolt._sofarpc.declarations import Method, MethodOptions, Service, key_of, owner_of, service_of
+from bolt._sofarpc.signatures import as_signature, narrowed
+from bolt.calls._callers import AsyncCaller, BlockingCaller, Caller
+from bolt.discovery import ServiceKey
+
+if TYPE_CHECKING:
+    from bolt._sofarpc._invocation import AsyncMethod, BlockingMethod
+
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T")
+
+
+class _Naming(TypedDict, total=False):
+    version: str | None
+    unique_id: str | None
+    interface: type | None
+
+
+class Proxy:
+    """Has the methods of a service, and nothing else that is public."""
+
+    def __init__(self, caller: Caller, service: Service, version: str | None, unique_id: str | None) -> None:
+        self._caller, self._service, self._naming = caller, service, (version, unique_id)
+
+    def __getattr__(self, name: str) -> RemoteMethod:
+        if name.startswith("_") or name not in self._service.functions:
+            raise AttributeError(f"The service has no method {name!r}", name=name, obj=self)
+        method = vars(self)[name] = _declared_method(self._caller, self._service, name, *self._naming)
+        return method
+
+    def __dir__(self) -> list[str]:
+        return list(self._service.functions)
+
+    def __repr__(self) -> str:
+        return f"<Proxy for {key_of(self._service.key, *self._naming)}>"
+
+
+def _declared_method(
+    caller: Caller, service: Service, name: str, version: str | None, unique_id: str | None
+) -> RemoteMethod:
+    identity = service, name, version, unique_id
+    operation = caller._options.operations.get(identity) or _new_operation(
+        caller, identity, key_of(service.key, version, unique_id), service.methods[name]
+    )
+    return RemoteMethod(caller, operation)
+
+
+def _new_operation(caller: Caller, identity: Hashable, key: ServiceKey, method: Method) -> ServiceOperation:
+    operation = ServiceOperation(key, method, caller._options.format)
+    caller._options.keep(identity, operation)
+    return operation
+
+
+class _ServiceCaller(Caller):
+    def proxy(
+        self, interface: Callable[..., T], *, version: str | None = None, unique_id: str | None = None
+    ) -> T:
+        """An object whose methods call those of a `@bolt.service` class."""
+        service = service_of(cast(type, interface))
+        _ = service.methods  # A bad annotation shows here, rather than at some later call.
+        return cast(T, Proxy(self, service, version, unique_id))
+
+    def _method(
+        self,
+        function: Callable[..., Any],
+        *,
+        version: str | None = None,
+        unique_id: str | None = None,
+        interface: type | None = None,
+    ) -> Any:
+        return _declared_method(self, *owner_of(function, interface), version, unique_id)
+
+    def _call(
+        self,
+        service: str,
+        name: str,
+        /,
+        *arguments: Any,
+        signature: Sequence[str] | None = None,
+        returns: Any = None,
+        oneway: bool = False,
+        version: str | None = None,
+        unique_id: str | None = None,
+        **options: Any,
+    ) -> Any:
+        caller = self.with_options(**options) if options else self
+        classes = tuple(map(java.signature_of, arguments)) if signature is None else as_signature(signature)
+        if len(classes) != len(arguments):
+            raise TypeError(
+                f"The signature has {len(classes)} classes, but there are {len(arguments)} arguments"
+            )
+        identity = service, name, version, unique_id, classes, signature is None, returns, oneway
+        if (operation := caller._options.operations.get(identity)) is None:
+            annotations = [Any if signature is None else narrowed(Any, each) for each in classes]
+            parameters = {f"argument{n}": each for n, each in enumerate(annotations, 1)}
+            python = Signature([Parameter(each, Parameter.POSITIONAL_ONLY) for each in parameters])
+            result = Any if returns is None else returns
+            method = Method(name.strip(), classes, parameters, result, MethodOptions(oneway=oneway), python)
+            operation = _new_operation(caller, identity, key_of(service, version, unique_id), method)
+        return RemoteMethod(caller, operation)(*arguments)
+
+
+class AsyncServiceCaller(AsyncCaller, _ServiceCaller):
+    @overload
+    def method(
+        self, function: Callable[Concatenate[Any, P], Coroutine[Any, Any, R]], **naming: Unpack[_Naming]
+    ) -> "AsyncMethod[P, R]": ...
+    @overload
+    def method(
+        self, function: Callable[Concatenate[Any, P], R], **naming: Unpack[_Naming]
+    ) -> "AsyncMethod[P, R]": ...
+    def method(self, function: Callable[..., Any], **naming: Unpack[_Naming]) -> Any:
+        """One method of a service, such as `Orders.get`, exactly typed. It also has `submit` and `oneway`."""
+        return self._method(function, **naming)
+
+    async def call(
+        self,
+        service: str,
+        method: str,
+        /,
+        *arguments: Any,
+        signature: Sequence[str] | None = None,
+        **options: Any,
+    ) -> Any:
+        """Calls a method by name. Without `signature`, the Java classes follow the arguments' Python types.
+
+        Other keywords: `returns` (a type), `oneway`, `version`, `unique_id` and those of `with_options`.
+        """
+        return await self._call(service, method, *arguments, signature=signature, **options)
+
+
+class BlockingServiceCaller(BlockingCaller, _ServiceCaller):
+    @overload
+    def method(
+        self, function: Callable[Concatenate[Any, P], Coroutine[Any, Any, R]], **naming: Unpack[_Naming]
+    ) -> "BlockingMethod[P, R]": ...
+    @overload
+    def method(
+        self, function: Callable[Concatenate[Any, P], R], **naming: Unpack[_Naming]
+    ) -> "BlockingMethod[P, R]": ...
+    def method(self, function: Callable[..., Any], **naming: Unpack[_Naming]) -> Any:
+        """As `AsyncClient.method`, but its calls block."""
+        return self._method(function, **naming)
+
+    def call(
+        self,
+        service: str,
+        method: str,
+        /,
+        *arguments: Any,
+        signature: Sequence[str] | None = None,
+        **options: Any,
+    ) -> Any:
+        """As `AsyncClient.call`, but it blocks."""
+        return self._call(service, method, *arguments, signature=signature, **options)

@@ -1,1 +1,0 @@
-"""The servers that a client knows, and the choice among them."""

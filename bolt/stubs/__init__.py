@@ -1,7 +1,0 @@
-"""Writes typed Python modules for a Java API, or for a Python service."""
-
-from bolt.stubs.java_module import from_jars
-from bolt.stubs.python_module import from_service
-from bolt.stubs.source import Module
-
-__all__ = ["Module", "from_jars", "from_service"]
