@@ -1,32 +1,39 @@
 """Runs rows of the benchmark, and prints each contender's medians and each target's verdict."""
 
 import argparse
-import contextlib
 import json
-import math
 import os
 import platform
-import statistics
+import re
 import subprocess
 import sys
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-import cpuinfo
 import psutil
 
 from bench import processes, report
-from bench.rows import ROWS
-from bench.targets import label
+from bench.guards import GUARDS
+from bench.java import needs_java
+from bench.production import PRODUCTION
+from bench.runner import run_row
 from bench.wide import WIDE
 from tests.peers.jvm import missing_tools
 
-ALL = ROWS | WIDE
-GROUPS = {"targets": [name for name in ROWS if name.startswith("S")], "wide": list(WIDE)}
+GROUPS = {"production": PRODUCTION, "guards": GUARDS, "wide": WIDE}
+HEADINGS = {"production": "Production workloads", "guards": "Guards", "wide": "Other workloads"}
+ALL = PRODUCTION | GUARDS | WIDE
 SYSTEMS = sorted({contender.system for row in ALL.values() for contender in row.contenders})
-PACKAGES = ["bolt-rpc", "uvloop", "grpcio", "thriftpy2", "pycapnp", "anthunder", "msgspec"]
+PACKAGES = ["bolt-rpc", "uvloop", "grpcio", "thriftpy2", "pycapnp", "anthunder", "msgspec", "pydantic"]
+
+
+def rows_named(name):
+    """A group's rows, the lines of one row as P1 stands for P1-page and P1-order, or just that one."""
+    if name in GROUPS:
+        return list(GROUPS[name])
+    return [row for row in PRODUCTION if row.startswith(f"{name}-")] or [name]
 
 
 def parse_arguments():
@@ -43,12 +50,12 @@ def parse_arguments():
     add("--markdown", type=Path, metavar="FILE", help=f"rewrite a file from {report.START} to {report.END}")
     add("--charts", type=Path, metavar="FOLDER", help="draw throughput.svg and latency.svg there")
     arguments = parser.parse_args()
+    chosen = arguments.rows or ([] if arguments.load else names)
+    arguments.rows = list(dict.fromkeys(row for name in chosen for row in rows_named(name)))
     if unknown := [name for name in arguments.rows if name not in names]:
         parser.error(f"no row is named {unknown[0]}; choose from {' '.join(names)}")
     if any(value is not None and value <= 0 for value in (arguments.rounds, arguments.seconds)):
         parser.error("--rounds and --seconds must be positive")
-    chosen = arguments.rows or ([] if arguments.load else names)
-    arguments.rows = list(dict.fromkeys(row for name in chosen for row in GROUPS.get(name, [name])))
     try:  # Now, rather than after minutes of measuring.
         files = [json.loads(path.read_text()) for path in arguments.load or []]
         if arguments.markdown:
@@ -65,55 +72,31 @@ def describe_machine():
     versions = {"Python": platform.python_version(), **{name: version(name) for name in PACKAGES}}
     if not missing_tools():
         versions["Java"] = subprocess.check_output(["java", "--version"], text=True).split()[1]
-    processor, memory = cpuinfo.get_cpu_info().get("brand_raw"), psutil.virtual_memory().total / 2**30
-    hardware = f"{os.cpu_count()} cores of {processor or platform.machine()}, {memory:.0f} GiB"
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor, memory = model[1] if model else platform.machine(), psutil.virtual_memory().total / 2**30
+    hardware = f"{os.cpu_count()} cores of {processor}, {memory:.0f} GiB"
     return {"hardware": f"{hardware}, {platform.system()}", "versions": versions}
 
 
-def medians_of(samples):
-    """A latency that a round lacks, because the system fell behind, counts as endless."""
-    metrics = dict.fromkeys(metric for sample in samples for metric in sample)
-    medians = {name: statistics.median(sample.get(name, math.inf) for sample in samples) for name in metrics}
-    return {name: value for name, value in medians.items() if value < math.inf}
-
-
-def run_row(row, systems):
-    """The contenders take turns, so that a noisy spell of the machine falls on them alike."""
-    with contextlib.ExitStack() as stack:
-        measures = {label(each): each.start(stack, row) for each in row.contenders if each.system in systems}
-        samples = {name: [] for name in measures}
-        for _ in range(row.rounds):
-            for name, measure in measures.items():
-                samples[name].append(measure(row.seconds))
-    medians = {name: medians_of(taken) for name, taken in samples.items()}
-    verdicts = [asdict(verdict) for target in row.targets if (verdict := target.judge(medians))]
-    return {"title": row.title, "rounds": samples, "medians": medians, "targets": verdicts}
-
-
 def run_rows(arguments):
-    """Yields each row's name and its result, which is None if it failed."""
-    systems = set(arguments.only or SYSTEMS)
-    if "java" in systems and (missing := missing_tools()):
+    """Yields each row's name and its result."""
+    systems, missing = arguments.only or SYSTEMS, missing_tools()
+    if missing:
         print(f"Java and the targets that need it are left out: PATH has no {' or '.join(missing)}.")
-        systems.remove("java")
     machine = describe_machine()
     print(report.describe(machine))
     for name in filter(ALL.__contains__, arguments.rows):
         row, start = ALL[name], time.monotonic()
         rounds = row.rounds if row.rounds == 1 else arguments.rounds or row.rounds
+        chosen = [
+            each for each in row.contenders if each.system in systems and not (missing and needs_java(each))
+        ]
         print(f"\n{name}  {row.title}", flush=True)
-        try:
-            result = run_row(replace(row, rounds=rounds, seconds=arguments.seconds or row.seconds), systems)
-        except RuntimeError as error:
-            print(f"  FAILED  {error}")
-            yield name, None
-        else:
-            report.print_row(result)
-            print(f"  ({time.monotonic() - start:.0f} s)", flush=True)
-            yield (
-                name,
-                {"group": "Other workloads" if name in WIDE else "Targets", "machine": machine, **result},
-            )
+        result = run_row(replace(row, rounds=rounds, seconds=arguments.seconds or row.seconds), chosen)
+        report.print_row(result)
+        print(f"  ({time.monotonic() - start:.0f} s)", flush=True)
+        [heading] = [HEADINGS[group] for group, rows in GROUPS.items() if name in rows]
+        yield name, {"group": heading, "machine": machine, **result}
 
 
 def run_micro():
@@ -131,11 +114,9 @@ def main():
 
     with processes.shared:
         for name, result in run_rows(arguments) if arguments.rows else ():
-            if result:
-                results[name] = result
-                save()
-            else:
-                failed.append(name)
+            results[name] = result
+            failed += [f"{name}, {contender}" for contender in result["failures"]]
+            save()
     save()
     ordered = {name: results[name] for name in ALL if name in results}
     if arguments.markdown:
@@ -147,7 +128,7 @@ def main():
     if "micro" in arguments.rows and run_micro():
         failed.append("micro")
     if failed:
-        sys.exit(f"Failed: {' '.join(failed)}")
+        sys.exit(f"Failed: {'; '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,63 +1,96 @@
-"""What the calls carry. The Java peer's `bench.EchoClient` has `text`, `blob` and `order` too.
+"""The values that are echoed.
 
-Each caller has a body of its own, so a reply that reaches the wrong one is noticed, and hashing spreads them.
+Each is made from a number. No two callers share one, so a reply that reaches the wrong caller is noticed, and
+hashing spreads them.
 """
 
 import random
 from dataclasses import dataclass, make_dataclass
+from datetime import timedelta
 from functools import cache
 
 
-def make(name, caller=0):
+def make(name, number=0):
     """`name` is a function of this module, perhaps with a size: "blob" or "blob 1000"."""
     function, *size = name.split()
-    return globals()[function](caller, *map(int, size))
+    return globals()[function](number, *map(int, size))
 
 
 def annotation_of(body):
+    if hasattr(body, "dtype"):
+        from numpy.typing import NDArray
+
+        return NDArray[body.dtype.type]
     return list[type(body[0])] if isinstance(body, list) else type(body)
 
 
-def text(caller, size=128):
-    return f"{caller:0{size}}"
+def text(number):
+    """128 bytes of ASCII and Chinese, in UTF-8."""
+    return f"{number:08}" + "Order paid, 订单已经支付" * 4
 
 
-def text_as_bytes(caller):
-    return text(caller).encode()
+def text_as_bytes(number):
+    return text(number).encode()
 
 
-def chinese(caller, size):
-    return f"{caller:05}" + "蚂蚁金服，" * (size // 5 - 1)
+def tensor(number):
+    import numpy as np
+
+    return np.random.default_rng(number).standard_normal((3, 224, 224), np.float32)
 
 
-def emoji(caller, size):
-    return f"{caller:05}" + "ok 😀好" * (size // 5 - 1)
+def tensor_as_bytes(number):
+    return tensor(number).tobytes()
 
 
-def blob(caller, size=1 << 20):
-    return random.Random(caller).randbytes(size)
+def image(number):
+    import numpy as np
+
+    return np.random.default_rng(number).integers(256, size=(1080, 1920, 3), dtype=np.uint8)
 
 
-def order(caller, items=10):
+def image_as_bytes(number):
+    return image(number).tobytes()
+
+
+def chinese(number, size):
+    return f"{number:05}" + "蚂蚁金服，" * (size // 5 - 1)
+
+
+def emoji(number, size):
+    return f"{number:05}" + "ok 😀好" * (size // 5 - 1)
+
+
+def blob(number, size=1 << 20):
+    return random.Random(number).randbytes(size)
+
+
+def order(number, items=10):
     from tests.peers.demo import sample_order  # Imports bolt, which most peers' processes do without.
 
     sample = sample_order(items)
-    sample.id += caller
+    sample.id += number
+    sample.customer += str(number or "")
+    sample.total += number
+    sample.created += timedelta(seconds=number)
+    for item in sample.items:
+        item.sku = f"SKU-{int(item.sku.removeprefix('SKU-')) + number}"
+        item.price += number
     return sample
 
 
-def objects(caller, count):
-    return order(caller, count).items
+def objects(number, count):
+    return order(number, count).items
 
 
-def dicts(caller, count):
-    return [vars(item) for item in objects(caller, count)]
+def dicts(number, count):
+    return [vars(item) for item in objects(number, count)]
 
 
-def message(caller):
+def message(number):
     from google.protobuf.wrappers_pb2 import StringValue
 
-    return StringValue(value=text(caller))
+    return StringValue(value=text(number))
 
 
 @dataclass
@@ -66,8 +99,8 @@ class Link:
     next: "Link | None"
 
 
-def deep(caller, depth):
-    return Link(caller, deep(caller, depth - 1) if depth > 1 else None)
+def deep(number, depth):
+    return Link(number, deep(number, depth - 1) if depth > 1 else None)
 
 
 @cache
@@ -75,5 +108,5 @@ def _wide_class(fields):
     return make_dataclass("Wide", [(f"field{number}", int) for number in range(fields)])
 
 
-def wide(caller, fields):
-    return _wide_class(fields)(*range(caller, caller + fields))
+def wide(number, fields):
+    return _wide_class(fields)(*range(number, number + fields))

@@ -24,7 +24,11 @@ STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "bolt",  # The same results give the same file.
 }
-PANELS = {"S1": "128 calls in flight", "S3": "One call at a time", "S5": "1 MiB, 4 in flight"}
+PANELS = {
+    "P1-page": "A page of 20 business objects",
+    "P2": "One business object",
+    "P10-16": "One object, 16 blocking threads",
+}
 
 
 def system_of(label):

@@ -10,18 +10,13 @@ import sys
 import timeit
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 
 from bench import bodies
-from bench.processes import PATIENCE, ROOT, Worker, certificates, cpu_seconds, family, free_port, shared
+from bench.processes import PATIENCE, ROOT, Worker, certificates, cpu_seconds, family, free_port
 from bench.systems import ONEWAY_BATCH
-from tests.peers.jvm import Jvm
 
-JAVA_WARM_UP, JAVA_WARM_UP_AGAIN = 25.0, 12.0
-# By default SOFABolt hands each batch that it reads to its pool first, wherever the handler is to run.
-JAVA_OPTIONS = ["-Dbolt.rpc.dispatch-msg-list-in-default-executor=false", "-XX:+UseParallelGC"]
 # By default glibc may or may not trim the heap after each large body, as its layout happens to fall, and then
-# pages it in again. bolt prevents that by itself; its peers and the floor get it as a setting.
+# pages it in again. The peers and the floor are tuned to keep it. bolt runs with default settings, as always.
 KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 BYTES_ONLY = {"anthunder", "floor", "grpcio", "pycapnp"}
 OFFERED_RATES = [500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000, 150_000, 200_000, 300_000]
@@ -35,6 +30,7 @@ def measurer(run, client, servers, row, batch=1):
         counted = run(seconds=seconds, timed=False)
         calls = counted["calls"] * batch
         figures = {name: (cpu_seconds(ends[name]) - before[name]) / calls for name in ends}
+        figures["rate_for_client_cpu"] = 1 / figures["client_cpu"]
         if row.latencies:
             latencies = run(seconds=seconds / 3, timed=True)["latencies"]
             percentiles = statistics.quantiles(latencies, n=100, method="inclusive")
@@ -46,7 +42,7 @@ def measurer(run, client, servers, row, batch=1):
 
 @dataclass(frozen=True)
 class Python:
-    """A client and its servers from `bench.systems`. `callers` and `body` override the row's."""
+    """A client and its servers from `bench.systems`. `callers` and `workload` override the row's."""
 
     system: str
     variant: str = ""
@@ -54,15 +50,15 @@ class Python:
     blocking: bool = False
     servers: int = 1
     callers: int | None = None
-    body: str | None = None
+    workload: str | None = None
 
     def spawn(self, stack, row, **arguments):
-        body = self.body or row.body
-        body = "text_as_bytes" if body == "text" and self.system in BYTES_ONLY else body
+        workload = self.workload or row.workload
+        workload = "text_as_bytes" if workload == "text" and self.system in BYTES_ONLY else workload
         options = self.options | ({"tls": certificates()} if self.options.get("tls") else {})
         environment = {} if self.system == "bolt" else KEEP_HEAP
         return stack.enter_context(
-            Worker(environment, system=self.system, body=body, options=options, **arguments)
+            Worker(environment, system=self.system, workload=workload, options=options, **arguments)
         )
 
     def client(self, stack, row, ports):
@@ -104,67 +100,33 @@ class Paced(Python):
         return measure
 
 
+def time_in_new_process(*arguments):
+    """Runs Python, which prints the seconds that something took."""
+    return float(subprocess.check_output([sys.executable, *arguments], cwd=ROOT, timeout=PATIENCE))
+
+
 class Cold(Python):
     """A new client process for each round, against a warm server."""
 
     def start(self, stack, row):
-        compileall.compile_dir(ROOT / "bolt", quiet=1)  # As pip has done for the peers.
         _, [port] = self.launch(stack, row)
-        library = {"grpcio": "grpc", "pycapnp": "capnp", "thriftpy2": "thriftpy2.rpc"}.get(self.system)
-        arguments = library or self.system, self.system, str(port), "blocking" if self.blocking else "async"
-
-        def measure(_):
-            command = [sys.executable, "-m", "bench.cold", *arguments]
-            times = subprocess.check_output(command, cwd=ROOT, timeout=PATIENCE).split()
-            return dict(zip(["import", "first_call"], map(float, times), strict=True))
-
-        return measure
-
-
-class JavaPair:
-    """A server's JVM and a client's, which all rows share. Each new workload warms them further."""
-
-    def __init__(self, on_io_thread):
-        self.server, self.client = (shared.enter_context(Jvm(options=JAVA_OPTIONS)) for _ in range(2))
-        self.port = free_port()
-        self.server.new("bench.EchoServer", port=self.port, onIoThread=on_io_thread)
-        self._runs = {}
-
-    def warm_run(self, row, port=None):
-        if (workload := (port, row.body, row.callers)) not in self._runs:
-            client = self.client.new(
-                "bench.EchoClient", port=port or self.port, body=row.body, callers=row.callers
-            )
-            # Both kinds of pass, or the first timed one would throw compiled code away.
-            client.run(seconds=0.5, timed=True)
-            client.run(seconds=JAVA_WARM_UP_AGAIN if self._runs else JAVA_WARM_UP, timed=False)
-            self._runs[workload] = client.run
-        return self._runs[workload]
-
-
-java_pair = cache(JavaPair)
+        arguments = self.system, str(port), "blocking" if self.blocking else "async"
+        return lambda _: {"first_call": time_in_new_process("-m", "bench.cold", *arguments)}
 
 
 @dataclass(frozen=True)
-class Java:
-    """SOFABolt with flush consolidation and raised watermarks, at both ends unless bolt takes one."""
+class Import:
+    """An import statement in a new process."""
 
+    system: str
     variant: str
-    on_io_thread: bool
-    bolt_as: str | None = None
-    system = "java"
 
     def start(self, stack, row):
-        pair = java_pair(self.on_io_thread)
-        run, client, server = pair.warm_run(row), pair.client, pair.server
-        if self.bolt_as == "client":
-            client = Python("bolt").client(stack, row, [pair.port])
-            run = client.run
-            run(JAVA_WARM_UP_AGAIN, timed=False)
-        elif self.bolt_as == "server":
-            server = Python("bolt").server(stack, row, port := free_port())
-            run = pair.warm_run(row, port)
-        return measurer(run, client, [server], row)
+        compileall.compile_dir(ROOT / "bolt", quiet=1)  # As pip has done for the other packages.
+        program = (
+            f"import time; start = time.perf_counter(); {self.variant}; print(time.perf_counter() - start)"
+        )
+        return lambda _: {"import": time_in_new_process("-c", program)}
 
 
 @dataclass(frozen=True)
@@ -176,7 +138,7 @@ class Function:
     variant: str = ""
 
     def start(self, stack, row):
-        function, expected = self.prepare(bodies.make(row.body))
+        function, expected = self.prepare(bodies.make(row.workload))
         timer = timeit.Timer(function, setup="import gc; gc.enable()")
         number, elapsed = timer.autorange()
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import uvloop
 
 import bolt
+from bench import bodies
 from bench.contenders import Python
 from bench.processes import resident_bytes
 from bench.systems import HOST
@@ -50,5 +51,5 @@ async def idle_connection_bytes(server, port):
     async with contextlib.AsyncExitStack() as clients:
         for _ in range(CONNECTIONS):
             client = await clients.enter_async_context(bolt.AsyncClient(f"{HOST}:{port}"))
-            await client.invoke("x" * 128)
+            await client.invoke(bodies.text(0))
         return (resident_bytes(server) - before) / CONNECTIONS

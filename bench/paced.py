@@ -38,14 +38,15 @@ def wait_for_ticks(timer):
     return int.from_bytes(os.read(timer, 8), sys.byteorder)
 
 
-async def run_tasks(callers, seconds, rate):
+async def run_tasks(callers, matches, seconds, rate):
     """Starts a task for each call, whether or not the earlier ones have ended."""
     loop, latencies, tasks = asyncio.get_running_loop(), [], {}
     first, total, started, finished = monotonic() + LEAD_TIME, round(seconds * rate), 0, asyncio.Event()
 
     async def one_call(number):
-        call, body = callers[number % len(callers)]
-        if await call(body) != body:
+        call, exchanges = callers[number % len(callers)]
+        request, expected = next(exchanges)
+        if not matches(await call(request), expected):
             raise AssertionError(WRONG_REPLY)
         latencies.append(monotonic() - first - number / rate)
         del tasks[number]  # One that fails stays, and so fails the pass.
@@ -68,18 +69,19 @@ async def run_tasks(callers, seconds, rate):
     return summary(latencies, total, seconds, monotonic() - first)
 
 
-def run_threads(callers, seconds, rate):
+def run_threads(callers, matches, seconds, rate):
     """Each thread has its share of the schedule, and makes at once any call that it is late for."""
     first, latencies = monotonic() + LEAD_TIME, []
     total = round(seconds * rate)
 
     def keep_schedule(thread):
-        call, body = callers[thread]
+        call, exchanges = callers[thread]
         with ticking(first + thread / rate, len(callers) / rate) as timer:
             owed = 0
             for number in range(thread, total, len(callers)):
                 owed = (owed or wait_for_ticks(timer)) - 1
-                if call(body) != body:
+                request, expected = next(exchanges)
+                if not matches(call(request), expected):
                     raise AssertionError(WRONG_REPLY)
                 latencies.append(latency := monotonic() - first - number / rate)
                 if latency > MOST_LAG:

@@ -59,7 +59,7 @@ class Worker:
 
     def _failure(self, what):
         self._log.seek(0)
-        return RuntimeError(f"{what}: {self.process.args[-1]}\n{self._log.read()[-2000:]}")
+        return RuntimeError(f"{what}: {self.process.args[-1]}\n{self._log.read()[-2000:]}".strip())
 
     def __enter__(self):
         return self

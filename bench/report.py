@@ -1,6 +1,7 @@
 """Results as text: for the terminal, and as Markdown for the docs."""
 
 import re
+import textwrap
 
 START, END = "<!-- figures -->", "<!-- /figures -->"
 # A metric's name, its unit, and how many of those make one of the results' own.
@@ -11,6 +12,7 @@ METRICS = {
     "p99": ("p99", " µs", 1e6),
     "client_cpu": ("client CPU", " µs", 1e6),
     "server_cpu": ("server CPU", " µs", 1e6),
+    "rate_for_client_cpu": ("calls a second of client CPU", "", 1),
     "import": ("import", " ms", 1e3),
     "first_call": ("first call", " ms", 1e3),
     "idle_connection_kib": ("an idle connection", " KiB", 1),
@@ -35,12 +37,16 @@ def figure(metric, value):
 def cells(verdict, medians):
     metric, of, over = verdict["metric"], verdict["of"], verdict["over"]
     name = METRICS[metric][0]
+
+    def measured(contender):
+        return figure(metric, medians[contender][metric]) if contender in medians else "failed"
+
     return [
         f"{of}: {name}" if name else of,
-        figure(metric, medians[of][metric]),
+        measured(of),
         over or "",
-        figure(metric, medians[over][metric]) if over else "",
-        number(verdict["value"]) if over else "",
+        measured(over) if over else "",
+        number(verdict["value"]) if over and verdict["value"] is not None else "",
         f"{verdict['target'] or ''} {OUTCOMES[verdict['met']]}".strip(),
     ]
 
@@ -54,10 +60,16 @@ def print_row(result):
     medians = result["medians"]
     width = max(map(len, medians), default=0)
     for name, figures in medians.items():
-        print(f"  {name:{width}}", *(f" {metric} {figure(metric, x):>10}" for metric, x in figures.items()))
+        shown = {metric: x for metric, x in figures.items() if metric != "rate_for_client_cpu"}  # Derived.
+        print(f"  {name:{width}}", *(f" {metric} {figure(metric, x):>10}" for metric, x in shown.items()))
+    for name, error in result["failures"].items():
+        print(f"  {name} FAILED\n{textwrap.indent(error, ' ' * 6)}")
     for verdict in result["targets"]:
         of, value, over, _, ratio, outcome = cells(verdict, medians)
-        print(f"  {outcome.replace('*', ''):>14}  {of}", f"/ {over} = {ratio}" if over else f"= {value}")
+        print(
+            f"  {outcome.replace('*', ''):>14}  {of}",
+            f"/ {over} = {ratio or 'failed'}" if over else f"= {value}",
+        )
 
 
 def table(rows):

@@ -6,16 +6,17 @@ tenfold, and may not fall as callers do.
 
 from itertools import pairwise
 
-from bench.contenders import Cold, Java, Python
-from bench.rows import BALANCED, BOLT, BOLT_DEF, CAPNP, FLOOR, GRPC, JAVA, THRIFT, THRIFT_16, Row
-from bench.targets import Ratio, label
+from bench.contenders import Cold, Paced, Python
+from bench.java import Java
+from bench.rows import ANTHUNDER_LONE, BOLT, BOLT_DEF, CAPNP, GRPC, SOFABOLT, THRIFT, Row
+from bench.targets import Ratio
 
 MIB = 1 << 20
 
 
 def system(name, **fixed):
-    def contender(variant, *, body=None, callers=None, **options):
-        return Python(name, variant, options, **{"body": body, "callers": callers, **fixed})
+    def contender(variant, *, workload=None, callers=None, **options):
+        return Python(name, variant, options, **{"workload": workload, "callers": callers, **fixed})
 
     return contender
 
@@ -30,9 +31,8 @@ def versus(ours, *others):
     return Ratio(ours, others, at_least=None if others[0].system in ("floor", "java") else 1)
 
 
-def row(title, targets, **workload):
-    contenders = {label(each): each for target in targets for each in [target.of, *target.over]}
-    return Row(title, list(contenders.values()), targets, **{"rounds": 5, "seconds": 0.3, **workload})
+def row(title, targets, seconds=0.3, **settings):
+    return Row(title, targets, seconds=seconds, **settings)
 
 
 def scaling(pairs, at_least):
@@ -47,8 +47,8 @@ def scaling(pairs, at_least):
 
 def carrying(body, name, codec=None, **options):
     """bolt, and thriftpy2 with the same body."""
-    return tasks(name, body=body, **options), thrift(
-        f"{name}, {codec}" if codec else name, body=body, codec=codec
+    return tasks(name, workload=body, **options), thrift(
+        f"{name}, {codec}" if codec else name, workload=body, codec=codec
     )
 
 
@@ -56,21 +56,15 @@ def failing(handler, name):
     return versus(tasks(name, handler=handler), grpc(name, handler=handler))
 
 
+THRIFT_16 = thrift_16("16 threads")
 ASYNC_PEERS = [THRIFT_16, CAPNP, GRPC]
-ORDER_PEER = thrift_16("order, msgpack", body="order", codec="msgpack")
+ORDER_PEER = thrift_16("order, msgpack", workload="order", codec="msgpack")
 COMPUTING = {
     n: tasks(f"workers={n}, busy handler", handler="computing", workers=n, connections=16) for n in (1, 2)
 }
-OTHER_CLUSTERS = [
-    Python(
-        "bolt",
-        "consistent_hash, keys too long to remember",
-        {"balancer": "consistent_hash"},
-        servers=3,
-        body="text 200",
-    ),
-    Python("bolt", "proxy, through a registry", {"style": "proxy", "registry": True}, servers=3),
-]
+REGISTRY = Python(
+    "bolt", "three servers, through a registry", {"style": "proxy", "registry": True}, servers=3
+)
 ONEWAY_PEER = thrift("oneway", style="oneway")
 COLD = [Cold("bolt", "Client", blocking=True), Cold("bolt", "AsyncClient")]
 COLD_PEERS = [*(Cold(name, blocking=True) for name in ["thriftpy2", "grpcio", "anthunder"]), Cold("pycapnp")]
@@ -90,6 +84,7 @@ WIDE = {
             versus(tasks("suspending", handler="suspending"), grpc("suspending", handler="suspending")),
             versus(tasks("duplex", handler="duplex"), capnp("duplex", handler="duplex")),
             versus(tasks("asyncio's loop", loop="asyncio"), floor("asyncio's loop", loop="asyncio")),
+            versus(REGISTRY, *ASYNC_PEERS),
             versus(tasks("CRC", protocol=2), *ASYNC_PEERS),
             versus(tasks("TLS", tls=True), thrift_16("16 threads, TLS", tls=True)),
         ],
@@ -101,9 +96,9 @@ WIDE = {
             versus(threads("def handler", handler="def"), THRIFT),
             versus(threads("proxy", style="proxy"), THRIFT),
             versus(threads("untyped call", style="untyped"), THRIFT),
-            versus(threads("submit", style="submit"), Python("anthunder", "blocking", blocking=True)),
+            versus(threads("submit", style="submit"), ANTHUNDER_LONE),
             versus(threads("TLS", tls=True), thrift("TLS", tls=True)),
-            versus(threads("1 MiB", body="blob"), thrift("1 MiB", body="blob")),
+            versus(threads("1 MiB", workload="blob"), thrift("1 MiB", workload="blob")),
         ],
         callers=1,
     ),
@@ -118,22 +113,21 @@ WIDE = {
     "formats": row(
         "Serializers, 128 tasks against 16 threads",
         [
-            versus(tasks("order, Hessian 3", body="order"), ORDER_PEER),
-            versus(tasks("order, Hessian 4", body="order", dialect=4), ORDER_PEER),
-            versus(tasks("order, proxy", body="order", style="proxy"), ORDER_PEER),
+            versus(tasks("order, Hessian 3", workload="order"), ORDER_PEER),
+            versus(tasks("order, Hessian 4", workload="order", dialect=4), ORDER_PEER),
             versus(
-                tasks("order, JSON", body="order", style="typed", serializer="json"),
-                thrift_16("order, msgspec's JSON", body="order", codec="json"),
+                tasks("order, JSON", workload="order", style="typed", serializer="json"),
+                thrift_16("order, msgspec's JSON", workload="order", codec="json"),
             ),
             versus(
-                tasks("order, Snappy", body="order", compression="snappy"),
-                thrift_16("order, msgpack, Snappy", body="order", codec="snappy"),
+                tasks("order, Snappy", workload="order", compression="snappy"),
+                thrift_16("order, msgpack, Snappy", workload="order", codec="snappy"),
             ),
             versus(
-                tasks("protobuf", body="message", style="typed", serializer="protobuf"),
-                thrift_16("protobuf", body="message", codec="protobuf"),
+                tasks("protobuf", workload="message", style="typed", serializer="protobuf"),
+                thrift_16("protobuf", workload="message", codec="protobuf"),
             ),
-            versus(tasks("raw", body="text_as_bytes", serializer="raw"), THRIFT_16),
+            versus(tasks("raw", workload="text_as_bytes", serializer="raw"), THRIFT_16),
         ],
     ),
     "shapes": row(
@@ -145,8 +139,11 @@ WIDE = {
             versus(*carrying("dicts 10000", "10,000 dicts", "msgpack")),
             versus(*carrying("wide 500", "500 fields", "msgpack", style="typed")),
             versus(*carrying("deep 200", "200 levels", "msgpack", style="typed")),
-            versus(tasks("1 MiB, CRC", body="blob", protocol=2), thrift("1 MiB", body="blob")),
-            versus(tasks("1 MiB, TLS", body="blob", tls=True), thrift("1 MiB, TLS", body="blob", tls=True)),
+            versus(tasks("1 MiB, CRC", workload="blob", protocol=2), thrift("1 MiB", workload="blob")),
+            versus(
+                tasks("1 MiB, TLS", workload="blob", tls=True),
+                thrift("1 MiB, TLS", workload="blob", tls=True),
+            ),
         ],
         callers=1,
     ),
@@ -187,9 +184,15 @@ WIDE = {
         ),
         callers=1000,
     ),
-    "balancers": row(
-        "Three servers, 128 tasks",
-        [versus(each, FLOOR) for each in [*BALANCED.values(), *OTHER_CLUSTERS]],
+    "tracing": row(
+        "128 tasks, with one tracer at both ends",
+        [
+            Ratio(tasks("empty tracer", tracer="empty tracer"), [BOLT], at_least=0.7),
+            *(
+                Ratio(tasks(name, tracer=name), [BOLT])
+                for name in ["OpenTelemetry", "Prometheus", "access log", "access log, off"]
+            ),
+        ],
     ),
     "workers": row(
         "Worker processes, 128 tasks on 16 connections",
@@ -211,16 +214,26 @@ WIDE = {
     ),
     "java": row(
         "bolt at one end and Java at the other, 128 in flight",
-        [versus(Java(f"bolt as {end}", True, bolt_as=end), JAVA[0]) for end in ("client", "server")],
+        [
+            versus(Java(f"bolt as {end}", "SofaBolt", True, bolt_as=end), SOFABOLT)
+            for end in ("client", "server")
+        ],
         seconds=0.5,
     ),
     "start": row(
-        "A new process: the import, then connecting and the first call",
-        [
-            Ratio(COLD[0], COLD_PEERS, "import", at_most=1),
-            *(Ratio(each, COLD_PEERS, "first_call", at_most=1) for each in COLD),
-        ],
-        body="text_as_bytes",
+        "A new process: connecting and the first call",
+        [Ratio(each, COLD_PEERS, "first_call", at_most=1) for each in COLD],
+        workload="text_as_bytes",
         callers=1,
+    ),
+    "latency": row(
+        "Latency at fixed rates, from when each call was due",
+        [],
+        rounds=3,
+        seconds=0.5,
+        beside=(
+            *map(Paced, ["bolt", "grpcio", "pycapnp", "anthunder", "floor"]),
+            Paced("thriftpy2", "16 threads", blocking=True, callers=16),
+        ),
     ),
 }

@@ -10,37 +10,38 @@ import threading
 
 import uvloop
 
-from bench import bodies, load, paced
+from bench import load, paced, workloads
 
 OPEN_FILES = 4096
 
 
-def serve(system, body, port, options):
+def serve(system, workload, port, options):
     def exit_with_parent():
         os.read(0, 1)
         os._exit(0)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    system.serve(port, bodies.make(body), **options)
+    system.serve(port, workloads.make(workload), **options)
 
 
-def call(system, body, ports, callers, blocking, options):
+def call(system, workload, ports, callers, blocking, options):
     """Runs a pass for each line of stdin, and prints what it did. It connects for the first."""
     standard_loop = options.get("loop") == "asyncio"
     runner = asyncio.Runner(
         loop_factory=asyncio.SelectorEventLoop if standard_loop else uvloop.new_event_loop
     )
-    own_bodies = [bodies.make(body, number) for number in range(callers)]
+    workload = workloads.make(workload, callers)
+    exchanges = [workload.exchanges(caller, callers) for caller in range(callers)]
     pairs = None
 
     def connect():
         if blocking:
-            return system.connect_threads(ports, own_bodies[0], callers, **options)
-        return [runner.run(system.connect(ports, own_bodies[0], **options))] * callers
+            return system.connect_threads(ports, workload, callers, **options)
+        return [runner.run(system.connect(ports, workload, **options))] * callers
 
     for line in sys.stdin:
-        pairs = pairs or list(zip(connect(), own_bodies, strict=True))
-        order = json.loads(line)
+        pairs = pairs or list(zip(connect(), exchanges, strict=True))
+        order = json.loads(line) | {"matches": workload.matches}
         loops = paced if "rate" in order else load
         done = loops.run_threads(pairs, **order) if blocking else runner.run(loops.run_tasks(pairs, **order))
         print(json.dumps(done), flush=True)

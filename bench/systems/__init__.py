@@ -1,10 +1,10 @@
 """One module for each Python system that is measured. A process imports only the one that it runs.
 
-- `serve(port, body, **options)` echoes until the process ends.
-- `await connect(ports, body, **options)` gives the function that tasks await to make a call.
-- `connect_threads(ports, body, threads, **options)` gives a blocking function for each thread.
+- `serve(port, workload, **options)` answers until the process ends.
+- `await connect(ports, workload, **options)` gives the function that tasks await to make a call.
+- `connect_threads(ports, workload, threads, **options)` gives a blocking function for each thread.
 
-Whatever the options make of a call, its function returns the body if all went as it should.
+Whatever the options make of a call, its function returns the workload's reply if all went as it should.
 """
 
 HOST = "127.0.0.1"

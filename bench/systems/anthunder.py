@@ -23,7 +23,7 @@ class Echo(anthunder.BaseService):
         return body
 
 
-def serve(port, body):
+def serve(port, workload):
     listener = anthunder.AioListener((HOST, port), "bench")
     listener.handler.register_interface(SERVICE, Echo)
     listener.run_forever()
@@ -35,7 +35,7 @@ def _open(method, ports):
     return partial(method, anthunder.AioClient("bench"), SERVICE, "echo", spanctx=trace, timeout_ms=10_000)
 
 
-async def connect(ports, body):
+async def connect(ports, workload):
     submit = _open(anthunder.AioClient.invoke_async, ports)
 
     async def call(body):
@@ -44,5 +44,5 @@ async def connect(ports, body):
     return call
 
 
-def connect_threads(ports, body, threads):
+def connect_threads(ports, workload, threads):
     return [_open(anthunder.AioClient.invoke_sync, ports)] * threads

@@ -4,7 +4,6 @@ import asyncio
 from functools import partial
 
 import bolt
-from bench.bodies import annotation_of
 from bench.systems import (
     HOST,
     LONG_WAIT,
@@ -16,10 +15,11 @@ from bench.systems import (
     in_batches,
     tls_context,
 )
+from bench.systems.gateway import open_gateway
 from bench.systems.tracers import TRACERS
 from bolt.discovery import Static
 
-SERVICE, TAKE_COUNT = "bench.Echo", "bench.TakeCount"
+SERVICE, TAKE_COUNT = "bench.Service", "bench.TakeCount"
 ERRORS = {"raising": bolt.RemoteError, "missing": bolt.NotFoundError, "late": bolt.CallTimeoutError}
 
 
@@ -50,7 +50,9 @@ def make_handler(name, kind):
     return {"async": on_the_loop, "def": on_a_thread, **named}[name]
 
 
-def echo_service(handler, kind):
+def echo_service(handler, workload):
+    kind = workload.request_type
+
     @bolt.service(SERVICE)
     class Echo:
         if handler == "async":
@@ -65,6 +67,27 @@ def echo_service(handler, kind):
     return Echo
 
 
+def lookup_service(handler, workload):
+    replies = workload.replies
+
+    @bolt.service(SERVICE)
+    class Lookup:
+        if handler == "async":
+
+            async def find(self, query: workload.request_type) -> workload.reply_type:
+                return replies[query.id]
+        else:
+
+            def find(self, query: workload.request_type) -> workload.reply_type:
+                return replies[query.id]
+
+    return Lookup
+
+
+def service_for(handler, workload):
+    return (lookup_service if workload.is_lookup else echo_service)(handler, workload)
+
+
 def add_tally(server, kind):
     tally = Tally()
 
@@ -77,16 +100,16 @@ def add_tally(server, kind):
         return tally.take()
 
 
-def serve(port, body, handler="async", style="invoke", loop="uvloop", workers=1, **options):
-    kind, tracer, tls = annotation_of(body), options.get("tracer"), options.get("tls")
+def serve(port, workload, handler="async", style="invoke", loop="uvloop", workers=1, **options):
+    kind, tracer, tls = workload.request_type, options.get("tracer"), options.get("tls")
     server = bolt.Server(
         f"{HOST}:{port}",
         dialect=options.get("dialect", 3),
         ssl=tls and tls_context(tls, server=True),
         tracer=tracer and TRACERS[tracer](),
     )
-    if style in ("proxy", "untyped", "with_options"):
-        server.add(echo_service(handler, kind)())
+    if style in ("proxy", "untyped", "with_options", "gateway"):
+        server.add(service_for(handler, workload)())
     elif style == "oneway":
         add_tally(server, kind)
     elif handler != "missing":
@@ -118,27 +141,28 @@ def _client(client_class, ports, tracer=None, tls=None, loop=None, workers=None,
     )
 
 
-def _function(client, body, handler, style):
-    kind = annotation_of(body)
-    service = echo_service(handler, kind)
+def _function(client, workload, handler, style):
+    service = service_for(handler, workload)
     match style:
         case "proxy":
-            return client.proxy(service).echo
+            return getattr(client.proxy(service), "find" if workload.is_lookup else "echo")
         case "with_options":
             return lambda body: client.with_options(timeout=1.0).proxy(service).echo(body)
         case "untyped":
             return partial(client.call, SERVICE, "echo")
         case "typed":
-            return partial(client.invoke, returns=kind)
+            return partial(client.invoke, returns=workload.reply_type)
         case "headers":
             return partial(client.invoke, headers={f"key-{n}": f"value-{n}" for n in range(8)})
     return getattr(client, style)
 
 
-async def connect(ports, body, handler="async", style="invoke", **options):
+async def connect(ports, workload, handler="async", style="invoke", **options):
     client = _client(bolt.AsyncClient, ports, **options)
     await client.connect(SERVICE)
-    call = _function(client, body, handler, style)
+    if style == "gateway":
+        return await open_gateway(client, service_for(handler, workload))
+    call = _function(client, workload, handler, style)
 
     async def send_batch(body):
         for _ in range(ONEWAY_BATCH):
@@ -146,7 +170,7 @@ async def connect(ports, body, handler="async", style="invoke", **options):
         return body if await client.invoke("", class_name=TAKE_COUNT) == ONEWAY_BATCH else None
 
     if handler == "duplex":
-        client.handler(make_handler("async", type(body)))
+        client.handler(make_handler("async", workload.request_type))
     if handler == "late":
         call = partial(call, timeout=SHORT_TIMEOUT)
     if handler in ERRORS:
@@ -154,9 +178,9 @@ async def connect(ports, body, handler="async", style="invoke", **options):
     return send_batch if style == "oneway" else call
 
 
-def connect_threads(ports, body, threads, handler="async", style="invoke", **options):
+def connect_threads(ports, workload, threads, handler="async", style="invoke", **options):
     client = _client(bolt.Client, ports, **options)
-    call = _function(client, body, handler, style)
+    call = _function(client, workload, handler, style)
     if style == "submit":
         return [lambda body: call(body).result()] * threads
     if style == "oneway":

@@ -49,7 +49,7 @@ class Caller(asyncio.BufferedProtocol):
             self.start = self.end = 0
 
 
-def serve(port, body, loop="uvloop", connections=1):
+def serve(port, workload, loop="uvloop", connections=1):
     async def main():
         server = await asyncio.get_running_loop().create_server(Echo, HOST, port, backlog=1024)
         await server.serve_forever()
@@ -57,14 +57,15 @@ def serve(port, body, loop="uvloop", connections=1):
     (uvloop if loop == "uvloop" else asyncio).run(main())
 
 
-async def connect(ports, body, loop=None, connections=1):
-    open_one = partial(asyncio.get_running_loop().create_connection, partial(Caller, len(body)), HOST, *ports)
+async def connect(ports, workload, loop=None, connections=1):
+    size = len(workload.requests[0])
+    open_one = partial(asyncio.get_running_loop().create_connection, partial(Caller, size), HOST, *ports)
     calls = [(await open_one())[1].call for _ in range(connections)]
     turns = cycle(calls)
     return calls[0] if connections == 1 else lambda body: next(turns)(body)
 
 
-def connect_threads(ports, body, threads):
+def connect_threads(ports, workload, threads):
     def open_one():
         connection = socket.create_connection((HOST, *ports))
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)

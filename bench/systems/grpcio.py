@@ -9,7 +9,12 @@ import uvloop
 
 from bench.systems import HOST, LONG_WAIT, SHORT_TIMEOUT, expecting
 
-OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.enable_retries", 0), ("grpc.enable_channelz", 0)]
+OPTIONS = [
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_retries", 0),
+    ("grpc.enable_channelz", 0),
+    ("grpc.max_receive_message_length", -1),
+]
 ERRORS = {
     "raising": grpc.StatusCode.UNKNOWN,
     "missing": grpc.StatusCode.UNIMPLEMENTED,
@@ -43,7 +48,7 @@ HANDLERS = {
 }
 
 
-def serve(port, body, handler="async"):
+def serve(port, workload, handler="async"):
     def listen(server):
         methods = {name: grpc.unary_unary_rpc_method_handler(each) for name, each in HANDLERS.items()}
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Echo", methods)])
@@ -67,7 +72,7 @@ def _open(library, ports, handler):
     return library.insecure_channel(f"{HOST}:{ports[0]}", OPTIONS).unary_unary(f"/Echo/{handler}")
 
 
-async def connect(ports, body, handler="async"):
+async def connect(ports, workload, handler="async"):
     call = _open(grpc.aio, ports, handler)
     if handler == "late":
         call = partial(call, timeout=SHORT_TIMEOUT)
@@ -76,5 +81,5 @@ async def connect(ports, body, handler="async"):
     return call
 
 
-def connect_threads(ports, body, threads, handler="async"):
+def connect_threads(ports, workload, threads, handler="async"):
     return [_open(grpc, ports, handler)] * threads

@@ -23,7 +23,7 @@ class Echo(SCHEMA.Echo.Server):
         return (await self.caller.echo(body)).body
 
 
-def serve(port, body, **_):
+def serve(port, workload, **_):
     async def on_connection(stream):
         await capnp.TwoPartyServer(stream, bootstrap=Echo()).on_disconnect()
 
@@ -34,7 +34,7 @@ def serve(port, body, **_):
     asyncio.run(capnp.run(main()))  # On uvloop it can crash, when a request arrives before its first read.
 
 
-async def connect(ports, body, handler="async"):
+async def connect(ports, workload, handler="async"):
     await _kept.enter_async_context(capnp.kj_loop())
     client = capnp.TwoPartyClient(await capnp.AsyncIoStream.create_connection(HOST, *ports))
     _kept.callback(client.close)

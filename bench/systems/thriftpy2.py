@@ -11,7 +11,6 @@ from thriftpy2 import rpc
 from thriftpy2.protocol import TCyBinaryProtocolFactory
 from thriftpy2.transport import TCyFramedTransportFactory
 
-from bench.bodies import annotation_of
 from bench.systems import HOST, Tally, compute, in_batches, tls_context
 
 # The framed transport matches the buffered one on small bodies and beats it on large ones.
@@ -19,47 +18,51 @@ FACTORIES = {"proto_factory": TCyBinaryProtocolFactory(), "trans_factory": TCyFr
 IDL = "service Echo {{ {0} echo(1: {0} body) oneway void note(1: {0} body) i64 take() }}"
 
 
-def _service(body):
-    source = IDL.format("string" if isinstance(body, str) else "binary")
+def _service(workload):
+    if workload.is_lookup:
+        from bench.shop.structs import SCHEMA
+
+        return SCHEMA.Shop
+    source = IDL.format("string" if workload.request_type is str else "binary")
     return thriftpy2.load_fp(io.StringIO(source), "echo_thrift").Echo
 
 
-def _codec(name, body):
+def _codec(name, kind):
     if name == "protobuf":
-        return type(body).SerializeToString, type(body).FromString
+        return kind.SerializeToString, kind.FromString
     if name == "snappy":
         import snappy
 
-        pack, unpack = _codec("msgpack", body)
+        pack, unpack = _codec("msgpack", kind)
         return lambda value: snappy.compress(pack(value)), lambda data: unpack(snappy.uncompress(data))
     import msgspec
 
     library = getattr(msgspec, name)
-    return library.Encoder().encode, library.Decoder(annotation_of(body)).decode
+    return library.Encoder().encode, library.Decoder(kind).decode
 
 
-def serve(port, body, handler="def", codec=None, tls=None, style=None):
-    tally = Tally()
-    methods = SimpleNamespace(note=tally.note, take=tally.take)
+def serve(port, workload, handler="def", codec=None, tls=None, style=None):
+    tally, replies = Tally(), workload.replies
+    methods = SimpleNamespace(note=tally.note, take=tally.take, find=lambda query: replies[query.id])
     if codec:
-        encode, decode = _codec(codec, body)
+        encode, decode = _codec(codec, workload.request_type)
         methods.echo = lambda data: encode(decode(data))
     else:
         methods.echo = compute if handler == "computing" else lambda body: body
     settings = {"certfile": tls and f"{tls}/server.pem", **FACTORIES}
-    rpc.make_server(_service(body), methods, HOST, port, client_timeout=None, **settings).serve()
+    rpc.make_server(_service(workload), methods, HOST, port, client_timeout=None, **settings).serve()
 
 
-def connect_threads(ports, body, threads, handler=None, codec=None, tls=None, style=None):
-    service = _service(body)
+def connect_threads(ports, workload, threads, handler=None, codec=None, tls=None, style=None):
+    service = _service(workload)
     settings = {"ssl_context": tls and tls_context(tls, server=False), **FACTORIES}
 
     def open_one():
         client = rpc.make_client(service, HOST, *ports, timeout=None, **settings)
-        echo = client.echo
+        call = client.find if workload.is_lookup else client.echo
         if codec:
-            encode, decode = _codec(codec, body)
-            return lambda body: decode(echo(encode(body)))
-        return in_batches(client.note, client.take) if style == "oneway" else echo
+            encode, decode = _codec(codec, workload.request_type)
+            return lambda body: decode(call(encode(body)))
+        return in_batches(client.note, client.take) if style == "oneway" else call
 
     return [open_one() for _ in range(threads)]

@@ -24,14 +24,15 @@ class Empty(bolt.Tracer):
         pass
 
 
-def opentelemetry():
-    """The SDK records every span, and exports none."""
+def opentelemetry(sampled=1.0):
+    """The SDK records that share of the traces, and exports none."""
     # Imported here, so that the rows without a tracer do not pay for the memory.
     from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio
 
     from bolt.observe.opentelemetry import OpenTelemetryTracer
 
-    return OpenTelemetryTracer(TracerProvider())
+    return OpenTelemetryTracer(TracerProvider(ParentBasedTraceIdRatio(sampled)))
 
 
 def prometheus():
@@ -51,6 +52,7 @@ TRACERS = {
     "empty tracer": Empty,
     "OpenTelemetry": opentelemetry,
     "Prometheus": prometheus,
+    "OpenTelemetry at 1% and Prometheus": lambda: [opentelemetry(sampled=0.01), prometheus()],
     "access log": access_log,
     "access log, off": AccessLog,
 }

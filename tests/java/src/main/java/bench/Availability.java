@@ -1,0 +1,3 @@
+package bench;
+
+public enum Availability { IN_STOCK, SOLD_OUT, WITHDRAWN }
