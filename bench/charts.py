@@ -25,9 +25,9 @@ STYLE = {
     "svg.hashsalt": "bolt",  # The same results give the same file.
 }
 PANELS = {
-    "P1-page": "A page of 20 business objects",
-    "P2": "One business object",
-    "P10-16": "One object, 16 blocking threads",
+    "P1-page": "A page of 20 objects",
+    "P2": "One object",
+    "P10-16": "One object, 16 threads",
 }
 
 
@@ -36,7 +36,7 @@ def system_of(label):
 
 
 def throughput(rows):
-    figure = Figure(figsize=(9, 2.8), layout="constrained")
+    figure = Figure(figsize=(9, 1.9), layout="constrained")
     figure.suptitle("Calls a second (more is better)")
     for axes, (name, title) in zip(figure.subplots(1, len(PANELS)), PANELS.items(), strict=True):
         rates = sorted((each["rate"], system_of(label)) for label, each in rows[name]["medians"].items())
