@@ -3,10 +3,13 @@
 The gateway runs in its caller's process, which leaves the measured server a core to itself.
 """
 
+from contextlib import AsyncExitStack
 from itertools import count
 
 import bolt
 from bench.systems import HOST
+
+_kept = AsyncExitStack()
 
 
 async def open_gateway(backend, service):
@@ -20,7 +23,7 @@ async def open_gateway(backend, service):
 
     server = bolt.Server(f"{HOST}:0")
     server.add(Gateway())
-    await server.start()
+    await _kept.enter_async_context(server)
     client = bolt.AsyncClient(server.address)
 
     def find(query):
