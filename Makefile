@@ -56,7 +56,7 @@ clean:
 	touch $@ .venv/compiled
 
 # The install above has compiled everything. From then on, this compiles what changes.
-.venv/compiled: setup.py $(shell find bolt -name '*.pyx' -o -name '*.pxd') | .venv/with-build
+.venv/compiled: setup.py $(shell find bolt -name '*.pyx' -o -name '*.px[di]') | .venv/with-build
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@
 

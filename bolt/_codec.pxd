@@ -53,6 +53,7 @@ cdef uint32_t frame_crc(const FrameView* frame) except? 0
 cpdef bytes encode_headers(headers)
 cpdef dict decode_headers(bytes data)
 cdef bytes find_header(Span header, bytes wanted)
+cdef bint take_pair(Span* rest, Span* key, Span* value) except -1
 
 
 cdef inline Span span_of(bytes data) noexcept:

@@ -23,13 +23,13 @@ class Introspection:
 
     async def describe(self) -> dict[str, Any]:
         """The methods of each service, and the classes of the bare messages that have a handler."""
-        setup = self._server._setup
+        config = self._server._config
         return {
             "services": {
                 str(key): [_describe(route.method) for route in routes]
-                for key, routes in setup.provider.services.items()
+                for key, routes in config.provider.services.items()
             },
-            "messages": sorted({name.decode() for name in setup.router.processors} - {wire.REQUEST_CLASS}),
+            "messages": sorted({name.decode() for name in config.router.processors} - {wire.REQUEST_CLASS}),
         }
 
     async def stats(self) -> dict[str, Any]:

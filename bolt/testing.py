@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from bolt._core.engine import Scope, current_scope
+from bolt._endpoint.context import Context, view_of
 from bolt._server.server import Server
 from bolt._util.background import in_background
-from bolt.dispatch._context import Context, current
 
 
 @contextmanager
@@ -32,9 +33,9 @@ def context(
     connection: Any = None,
 ) -> Iterator[Context]:
     """Makes `bolt.context()` return a made-up request, for calling a handler directly."""
-    made_up = Context(peer=peer, headers=headers, baggage=baggage, timeout=timeout, connection=connection)
-    token = current.set(made_up)
+    made_up = Scope(peer, headers, baggage, timeout, connection)
+    token = current_scope.set(made_up)
     try:
-        yield made_up
+        yield view_of(made_up)
     finally:
-        current.reset(token)
+        current_scope.reset(token)

@@ -14,11 +14,12 @@ import snappy
 from google.protobuf.wrappers_pb2 import StringValue
 
 import bolt
+from bolt import java
 from bolt._codec import Frame, encode_frame, encode_headers
-from bolt._core import failures, java
-from bolt._sofarpc import bodies
+from bolt._core import failures
 from bolt._sofarpc import wire as names
 from bolt._sofarpc.declarations import service_of
+from bolt._sofarpc.protocol import failure_reply, response_codec
 from bolt.serializers import HESSIAN, JSON, PROTOBUF, RAW, SNAPPY, codec_for
 from bolt.serializers._format import Format
 from fuzz import samples
@@ -125,7 +126,7 @@ def check(data):
     kind, message = pick(KINDS, data[0]), parse(data)
     server, rig = served(message.format.dialect)
     if kind == REQUESTS:
-        server._setup.provider._processor.readers.clear()
+        server._config.provider._processor.resolved.clear()
         rig.run(check_request, message)
     elif kind == RESPONSES:
         rig.run(check_response, message)
@@ -222,7 +223,7 @@ def _messages(format, method):
             RESPONSES,
             0,
             b"",
-            bodies.responses(service_of(Shop).methods[method].result, format).dumps(result),
+            response_codec(service_of(Shop).methods[method].result, format).dumps(result),
         )
     if method != "untyped":
         return
@@ -231,7 +232,7 @@ def _messages(format, method):
         names.Failure(thrown=samples.THROWN),
         names.Failure(thrown=Refusal("no")),
     ):
-        reply = bodies.failure_reply(failure, format)
+        reply = failure_reply(failure, format)
         yield RESPONSES, 0, reply.header, reply.body
     if format.serializer != HESSIAN:
         return

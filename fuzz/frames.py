@@ -68,7 +68,7 @@ async def read_in_pieces(wire, stream, sizes):
         await wire.send(stream[offset : offset + size])
         offset += size
         if size % 2:
-            wire.connection._channel.trim()  # As the host's timer may, between any two reads.
+            wire.connection._channel.trim()  # As the manager's timer may, between any two reads.
     return await wire.receive(), wire.connection.close_reason
 
 

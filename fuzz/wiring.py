@@ -1,12 +1,14 @@
-"""A server's real connections, over a transport in memory."""
+"""A server's real connections, over socket pairs."""
 
 import asyncio
+import socket
+from contextlib import suppress
 
 import uvloop
 
 from bolt._codec import decode_frame
-from bolt._endpoint.host import Host
-from bolt.transport._loop_link import LoopLink
+from bolt._core.engine import Transport
+from bolt._endpoint.manager import ConnectionManager
 
 REPLY, REQUEST, ONEWAY = range(3)
 COMMAND_HEARTBEAT, COMMAND_REQUEST, COMMAND_REPLY = range(3)
@@ -15,46 +17,35 @@ COMMAND_HEARTBEAT, COMMAND_REQUEST, COMMAND_REPLY = range(3)
 FIRST_READ = 2048
 
 
-class Wire(asyncio.Transport):
+class Wire:
     """The peer's end of one connection."""
 
-    def __init__(self, host):
-        super().__init__()
-        self._host, self._written, self._sent = host, bytearray(), 0
-        self._reading, self._closing = True, False
-        self._link = LoopLink(host.driver, self._adopt)
-        self._link.connection_made(self)
-
-    def _adopt(self, link, certificate):
-        self.connection = self._host.adopt(link, "fuzzer", certificate)
+    def __init__(self, manager):
+        self._manager, self._written, self._sent = manager, bytearray(), 0
+        self._sock, servers_end = socket.socketpair()
+        self._sock.setblocking(False)
+        servers_end.setblocking(False)
+        self._transport = Transport(manager.scheduler, servers_end, None)
+        self.connection = manager.adopt(self._transport, "fuzzer")
 
     async def send(self, data):
-        while data and not self._closing:
-            # From a callback, as a transport does: a handler's task cannot start within another task.
-            read = self._host.driver.loop.create_future()
-            self._host.driver.loop.call_soon(self._read, data, read)
-            data = data[await read :]
-
-    def _read(self, data, read):
-        try:
-            size = 0
-            if self._reading and not self._closing:
-                space = self._link.get_buffer(-1)
-                assert 0 < len(space) <= FIRST_READ + 4 * self._sent, f"{len(space)} bytes of room"
-                size = min(len(space), len(data))
-                space[:size] = data[:size]
-                self._sent += size
-                self._link.buffer_updated(size)
-            read.set_result(size)
-        except BaseException as error:
-            read.set_exception(error)
+        """Returns once the server has read all of it, so that it reads no more than this at a time."""
+        while not self.is_closing() and (data or self._transport.received < self._sent):
+            with suppress(BlockingIOError):
+                size = self._sock.send(data)
+                data, self._sent = data[size:], self._sent + size
+            await self._take_turn()
+            room = self.connection._channel.inbox.capacity
+            assert room <= FIRST_READ + 5 * self._sent, f"{room} bytes of room"
 
     async def receive(self):
         """The frames written since the last time, once every request is done."""
-        await asyncio.sleep(0)
-        while self._host.dispatcher.active or not (self._reading or self._closing):
-            await asyncio.sleep(0)
-        self.connection._channel.flush()
+        channel = self.connection._channel
+        await self._take_turn()
+        while self._manager.dispatcher.active or channel.unsent or not (channel.reading or self.is_closing()):
+            await self._take_turn()
+        channel.flush()
+        await self._take_turn()
         data, frames, offset = bytes(self._written), [], 0
         self._written.clear()
         while offset < len(data):
@@ -63,52 +54,39 @@ class Wire(asyncio.Transport):
             offset += size
         return frames
 
-    def write(self, data):
-        self._written += data
-
-    def set_write_buffer_limits(self, high=None, low=None):
-        pass
-
-    def get_write_buffer_size(self):
-        return 0
-
-    def pause_reading(self):
-        self._reading = False
-
-    def resume_reading(self):
-        self._reading = True
+    async def _take_turn(self):
+        await asyncio.sleep(0)
+        with suppress(BlockingIOError, ConnectionResetError):
+            while data := self._sock.recv(1 << 20):
+                self._written += data
 
     def is_closing(self):
-        return self._closing
+        return self.connection.closed
 
-    def close(self):
-        if not self._closing:
-            self._closing = True
-            self._host.driver.soon(lambda: self._link.connection_lost(None))
-
-    abort = close
+    async def close(self):
+        self._sock.close()
+        await self.connection.wait_closed()
 
 
 class Rig:
-    """Runs a server's handlers with no socket. An error that its loop has to log is a fault."""
+    """Runs a server's handlers. An error that its loop has to log is a fault."""
 
     def __init__(self, server):
         self._loop, self._unhandled = uvloop.new_event_loop(), []
         self._loop.set_exception_handler(lambda _, context: self._unhandled.append(context))
-        self._host = Host(server._setup, self._loop)
+        self._manager = ConnectionManager(server._config, self._loop)
 
     def run(self, scenario, *arguments):
         """Runs `scenario(wire, *arguments)` on a new connection, and checks that it leaves nothing behind."""
         return self._loop.run_until_complete(self._run(scenario, arguments))
 
     async def _run(self, scenario, arguments):
-        wire = Wire(self._host)
+        wire = Wire(self._manager)
         try:
             result = await scenario(wire, *arguments)
         finally:
-            wire.close()
-            await asyncio.sleep(0)
+            await wire.close()
         assert not self._unhandled, self._unhandled.pop()
-        assert not self._host.connections
-        assert not self._host.dispatcher.active
+        assert not self._manager.connections
+        assert not self._manager.dispatcher.active
         return result

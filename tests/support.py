@@ -123,7 +123,11 @@ class Wire:
         )
 
     async def receive(self):
-        """The next frame, or None at the end of the stream."""
+        """The next frame but for a client's offer of features, or None at the end of the stream."""
+        frame = await self.receive_any()
+        return await self.receive_any() if frame and b"bolt.offer" in frame.header else frame
+
+    async def receive_any(self):
         while not (decoded := decode_frame(self._data)):
             try:
                 more = await asyncio.wait_for(self.reader.read(1 << 20), PATIENCE)

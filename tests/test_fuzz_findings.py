@@ -9,7 +9,8 @@ import pydantic
 import pytest
 
 from bolt import java, serializers
-from bolt._sofarpc import bodies, wire
+from bolt._sofarpc import wire
+from bolt._sofarpc.protocol import response_codec
 from bolt.errors import SerializationError
 from bolt.hessian import dumps, loads
 from bolt.limits import Limits
@@ -118,7 +119,7 @@ async def test_properties_that_are_no_text_are_not_spelt_out():
 def test_an_error_text_that_is_no_text_is_not_spelt_out():
     body = dumps(java.Object(wire.RESPONSE_CLASS, {"errorMsg": doubled(), "appResponse": None}))
     with pytest.raises(SerializationError, match="errorMsg: expected str, got Object"):
-        bodies.responses(Any, Format(serializers.HESSIAN, 3, Limits())).loads(body)
+        response_codec(Any, Format(serializers.HESSIAN, 3, Limits())).loads(body)
 
 
 def test_an_error_text_is_searched_in_linear_time():

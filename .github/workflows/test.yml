@@ -18,6 +18,8 @@ jobs:
         python: ["3.11", "3.12", "3.13", "3.14"]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # The tests build the last release as a peer.
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}

@@ -6,7 +6,7 @@ import random
 import pytest
 import uvloop
 
-from bolt._pending import Deadlines, Pending, Table
+from bolt._core.engine import Deadlines, Pending, Table
 
 CALLS = 1000
 in_flight = pytest.mark.parametrize("waiting", [0, 100, 10_000])

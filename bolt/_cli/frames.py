@@ -10,7 +10,7 @@ from bolt import serializers
 from bolt._cli.to_json import to_json
 from bolt._codec import Frame, decode_frame, decode_headers
 from bolt._sofarpc import bodies, wire
-from bolt._sofarpc._hessian_envelope import RequestReader
+from bolt._sofarpc.protocol import read_any_request
 from bolt.errors import ProtocolError, SerializationError, Status
 from bolt.limits import Limits
 from bolt.serializers._format import Format
@@ -154,13 +154,8 @@ def _explain_hessian(frame: Frame, dialects: tuple[int, ...]) -> Explanation:
 def _read_hessian(frame: Frame, format: Format) -> Any:
     if frame.type == _REPLY or frame.class_name != wire.REQUEST_CLASS.encode():
         return to_json(format.codec(Any).loads(frame.body))
-    envelope, arguments, _ = bodies.compressing(RequestReader(_any_method, format), format).loads(frame.body)
+    body = (
+        format.using(serializers.RAW | format.serializer & serializers.SNAPPY).codec(bytes).loads(frame.body)
+    )
+    envelope, arguments = read_any_request(body, format)
     return to_json(envelope | {"arguments": arguments})
-
-
-def _any_method(envelope: dict[str, Any]) -> tuple[Any, dict[str, Any], bytes]:
-    """Stands in for a server's choice of a route: the envelope itself, and untyped parameters."""
-    signature = envelope.get("methodArgSigs") or []
-    if not isinstance(signature, list):
-        raise SerializationError("the envelope's methodArgSigs is not a list")
-    return envelope, {f"arguments[{index}]": Any for index in range(len(signature))}, b""

@@ -17,8 +17,9 @@ from bolt._cli.from_json import Argument
 from bolt._cli.java_types import JavaType, parse_type, parse_types
 from bolt._cli.loading import load_module, users_code
 from bolt._client.async_client import AsyncClient
-from bolt._sofarpc._invocation import RemoteMethod, ServiceOperation
+from bolt._core.engine import RemoteMethod
 from bolt._sofarpc.declarations import Method, Service, key_of, service_of
+from bolt._sofarpc.protocol import ServiceOperation
 from bolt.discovery import ServiceKey
 from bolt.java._shapes import shape_of
 

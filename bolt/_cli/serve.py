@@ -68,7 +68,7 @@ def serve(
         server._address = parse_address(bind, listening=True)
         if server._listener is not None:  # Asking a server on port 0 for its address has bound it.
             server._listener.close()
-    if introspection and key_of(Introspection) not in server._setup.provider.services:
+    if introspection and key_of(Introspection) not in server._config.provider.services:
         server.add(Introspection(server))
     # This does nothing if the module has set logging up.
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")

@@ -5,8 +5,8 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Self, Unpack
 
-from bolt._client.base import BaseClient, ClientSettings, Sessions, plan_for
-from bolt._client.session import Plan, Session
+from bolt._client.base import BaseClient, ClientSettings, Sessions, client_config
+from bolt._client.session import ClientConfig, Session
 from bolt._endpoint.connection import CLOSE_TIMEOUT
 from bolt._sofarpc.callers import AsyncServiceCaller
 from bolt._sofarpc.declarations import key_of
@@ -23,9 +23,9 @@ class AsyncClient(AsyncServiceCaller, BaseClient):
     _sessions: "_LoopSessions"
 
     def __init__(self, target: Target, **settings: Unpack[ClientSettings]) -> None:
-        plan = plan_for(target, **settings)
-        self._setup, self._sessions = plan.setup, _LoopSessions(plan)
-        super().__init__(self._sessions, plan.setup.options)
+        config = client_config(target, **settings)
+        self._config, self._sessions = config.endpoint, _LoopSessions(config)
+        super().__init__(self._sessions, config.endpoint.options)
         self._attach_tracers()
 
     async def connect(self, *services: type | str) -> None:
@@ -45,8 +45,8 @@ class AsyncClient(AsyncServiceCaller, BaseClient):
 
 
 class _LoopSessions(Sessions):
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
+    def __init__(self, config: ClientConfig) -> None:
+        super().__init__(config)
         self._by_loop: dict[asyncio.AbstractEventLoop, tuple[Session, AsyncGenerator[None, None]]] = {}
         forks.watch(self)
 
@@ -57,7 +57,7 @@ class _LoopSessions(Sessions):
             return known[0]
         for ended in [other for other in list(self._by_loop) if other.is_closed()]:
             self._by_loop.pop(ended, None)
-        session = Session(self.plan, loop, threaded=False)
+        session = Session(self.config, loop, threaded=False)
         lifetime = _lifetime(session)
         with suppress(StopIteration):
             lifetime.asend(None).send(None)
@@ -70,16 +70,16 @@ class _LoopSessions(Sessions):
     def reopen(self) -> None:
         if self.closed:
             self._by_loop, self.closed = {}, False
-            self.forget_targets()
+            self.forget_destinations()
 
     def forget_parent(self) -> object:
         inherited, self._by_loop = self._by_loop, {}
-        self.forget_targets()
+        self.forget_destinations()
         return inherited
 
     async def close(self, timeout: float) -> None:
         self.closed = True
-        self.forget_targets()
+        self.forget_destinations()
         for loop, (session, _) in list(self._by_loop.items()):
             if loop is asyncio.get_running_loop():
                 await session.close(timeout)

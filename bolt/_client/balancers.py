@@ -10,15 +10,14 @@ import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
-from itertools import accumulate, cycle, islice, repeat, starmap
+from functools import cache, lru_cache, partial
+from itertools import accumulate, cycle, repeat, starmap
 from random import Random
-from typing import Generic, Protocol, TypeVar, runtime_checkable
+from typing import Protocol, TypeVar, cast, runtime_checkable
 
 from bolt.discovery.address import Address, is_local
 
 _MAX_TURNS = 20_000
-_HAND = 128
 _MAX_CACHED_KEYS = 4096
 _MAX_CACHED_KEY_LENGTH = 128
 
@@ -67,27 +66,9 @@ class Balancer(Protocol):
         """
 
 
-class Dealer(Generic[M]):
-    """A picker that does not look at the call, and so can pick for several at a time.
-
-    The compiled path of a call pops `ahead` itself, and comes here only once that is empty.
-    """
-
-    def __init__(self, deal: Callable[[], list[M]]) -> None:
-        self.ahead: list[M] = []
-        self._deal = deal
-
-    def __call__(self, call: Keyed) -> M:
-        if self.ahead:
-            with suppress(IndexError):  # Another thread took the last.
-                return self.ahead.pop()
-        hand = self._deal()
-        self.ahead += hand[:0:-1]
-        return hand[0]
-
-
-def _whole_rounds(turns: list[M]) -> list[M]:
-    return turns * math.ceil(_HAND / len(turns))
+def _in_order(picks: Iterator[M]) -> Callable[[Keyed], M]:
+    """A picker that runs no Python code. The call, which it ignores, goes to `next` as its default."""
+    return cast(Callable[[Keyed], M], partial(next, picks))
 
 
 class _Randomized:
@@ -105,15 +86,7 @@ class WeightedRandom(_Randomized):
     """Picks at random, in proportion to the weights."""
 
     def picker(self, members: Sequence[M]) -> Callable[[Keyed], M]:
-        weights = [member.weight for member in members]
-        unit = math.gcd(*weights)
-        if (total := sum(weights) // unit) > 256:
-            draws = map(list(members).__getitem__, self._draws(members))
-            return Dealer(lambda: list(islice(draws, _HAND)))
-        # Usually a random byte can decide, at a quarter of the cost. The values left over are thrown away.
-        by_byte = [member for member in members for _ in range(member.weight // unit)] * (256 // total)
-        left_over, draw = bytes(range(len(by_byte), 256)), self._random.randbytes
-        return Dealer(lambda: [by_byte[byte] for byte in draw(_HAND).translate(None, left_over)])
+        return _in_order(map(list(members).__getitem__, self._draws(members)))
 
 
 class LocalFirst(WeightedRandom):
@@ -131,7 +104,6 @@ class LeastLoaded(_Randomized):
         choices, draws = tuple(members), self._draws(members)
         offsets = cycle(self._random.sample(range(1, len(choices)), len(choices) - 1) or [0])
 
-        # Picking ahead is cheaper, but soon leaves the busiest server no better off than chance does.
         def pick(call: Keyed) -> M:
             index = next(draws)
             first = choices[index]
@@ -151,7 +123,7 @@ class RoundRobin(_Randomized):
     def picker(self, members: Sequence[M]) -> Callable[[Keyed], M]:
         # A fixed start would send every retry, and every new client's first call, to the same server.
         start = self._random.randrange(len(members))
-        return Dealer(_whole_rounds([*members[start:], *members[:start]]).copy)
+        return _in_order(cycle([*members[start:], *members[:start]]))
 
 
 class WeightedRoundRobin(_Randomized):
@@ -173,12 +145,12 @@ class WeightedRoundRobin(_Randomized):
             return [choices[index] for _, index in times]
 
         @cache
-        def later_rounds() -> list[M]:
+        def later_turns() -> Iterator[M]:
             first, *rest = schedule(_MAX_TURNS)
-            return _whole_rounds([*rest, first])
+            return cycle([*rest, first])
 
-        first_turn = iter([schedule(1)[:1]])
-        return Dealer(lambda: next(first_turn, None) or later_rounds())
+        first_turn = iter(schedule(1)[:1])
+        return lambda call: next(first_turn, None) or next(later_turns())
 
 
 def _turns_per_round(weights: Sequence[int]) -> list[int]:

@@ -5,16 +5,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from bolt._client.balancers import Balancer, balancer_for
-from bolt._client.session import Plan, Session, Tally
+from bolt._client.session import CallCounts, ClientConfig, Session
+from bolt._core.engine import Options, Resolver
 from bolt._endpoint.connection import Connection
-from bolt._endpoint.endpoint import Endpoint, Setup
+from bolt._endpoint.endpoint import Endpoint, EndpointConfig
 from bolt._endpoint.executor import Executor
-from bolt._endpoint.host import endpoint_counts
 from bolt._endpoint.liveness import Liveness
+from bolt._endpoint.manager import endpoint_counts
 from bolt._endpoint.router import Router
 from bolt._endpoint.tracer import Interceptor, Tracer, hooks_for
-from bolt.calls._call import Origin
-from bolt.calls._options import Options
 from bolt.discovery import Target, discovery_for
 from bolt.errors import ConnectError
 from bolt.limits import Limits, require_count, require_positive
@@ -47,7 +46,7 @@ class ClientSettings(TypedDict, total=False):
     interceptors: Iterable[Interceptor]
 
 
-def plan_for(
+def client_config(
     target: Target,
     *,
     timeout: float | None = None,
@@ -64,7 +63,7 @@ def plan_for(
     tracer: Tracer | Iterable[Tracer] | None = None,
     interceptors: Iterable[Interceptor] = (),
     **call_options: Any,
-) -> Plan:
+) -> ClientConfig:
     if unknown := call_options.keys() - ClientSettings.__annotations__:
         raise TypeError(
             f"Unknown option {min(unknown)!r}; choose from {', '.join(ClientSettings.__annotations__)}"
@@ -75,9 +74,11 @@ def plan_for(
     require_positive("connect_timeout", connect_timeout)
     format = Format(HESSIAN, dialect, limits)
     options = Options(format, timeout, hooks_for(tracer, interceptors)).changed(call_options)
-    setup = Setup(options, Router(format, Executor(threads)), Liveness(limits, heartbeat=heartbeat), protocol)
-    return Plan(
-        setup,
+    endpoint = EndpointConfig(
+        options, Router(format, Executor(threads)), Liveness(limits, heartbeat=heartbeat), protocol
+    )
+    return ClientConfig(
+        endpoint,
         discovery_for(target),
         balancer_for(balancer),
         connections,
@@ -97,12 +98,12 @@ def _tls_context(setting: ssl.SSLContext | bool | None) -> ssl.SSLContext | None
     return setting or None
 
 
-class Sessions(Origin):
+class Sessions(Resolver):
     """Starts a client's sessions when calls need them. Each ends when this object is dropped."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.completions = plan.setup.completions
+    def __init__(self, config: ClientConfig) -> None:
+        self.config = config
+        self.run_on_pool = config.endpoint.completions.post
         self.closed = False
 
     def current(self) -> Session:
@@ -114,10 +115,10 @@ class Sessions(Origin):
     def resolve(self, service: Any) -> Any:
         session = self.current()
         cluster = session.cluster(service)
-        if self.plan.discovery.per_service:
-            self.targets = session.clusters
+        if self.config.discovery.per_service:
+            self.destinations = session.clusters
         else:
-            self.target = cluster
+            self.destination = cluster
         return cluster
 
     def require_open(self) -> None:
@@ -132,18 +133,20 @@ class BaseClient(Endpoint):
     def connections(self) -> list[Connection]:
         """The open connections."""
         return [
-            connection for session in self._sessions.all() for connection in list(session.host.connections)
+            connection
+            for session in self._sessions.all()
+            for connection in session.manager.open_connections()
         ]
 
     def stats(self) -> ClientStats:
         """The counters, and the state of each address. Any thread may ask at any time."""
         sessions = self._sessions.all()
-        tally = sum((session.tally() for session in sessions), Tally())
+        counts = sum((session.counts() for session in sessions), CallCounts())
         pools = {name: pool for session in sessions for name, pool in session.pools.by_address.copy().items()}
         return ClientStats(
-            **endpoint_counts(self._setup, [session.host for session in sessions]),
-            calls=tally.calls,
-            errors=dict(tally.errors),
-            retries=tally.retries,
+            **endpoint_counts(self._config, [session.manager for session in sessions]),
+            calls=counts.calls,
+            errors=dict(counts.errors),
+            retries=counts.retries,
             addresses={name: pool.stats() for name, pool in pools.items()},
         )

@@ -1,23 +1,19 @@
 """The client for threads."""
 
-import atexit
-import time
 import weakref
 from threading import RLock
-from typing import Self, Unpack, cast
+from typing import Self, Unpack
 
-from bolt._client.base import BaseClient, ClientSettings, Sessions, plan_for
-from bolt._client.session import Plan, Session
+from bolt._client.base import BaseClient, ClientSettings, Sessions, client_config
+from bolt._client.session import ClientConfig, Session
 from bolt._endpoint.connection import CLOSE_TIMEOUT
 from bolt._sofarpc.callers import BlockingServiceCaller
 from bolt._sofarpc.declarations import key_of
 from bolt._util import forks
 from bolt._util.background import BackgroundLoop
 from bolt.discovery import Target
-from bolt.transport._socket_link import SocketLink
 
 _THREAD_EXIT = 0.1
-_FLUSH_AT_EXIT = 0.5
 
 
 class Client(BlockingServiceCaller, BaseClient):
@@ -29,9 +25,9 @@ class Client(BlockingServiceCaller, BaseClient):
     _sessions: "_ThreadSessions"
 
     def __init__(self, target: Target, **settings: Unpack[ClientSettings]) -> None:
-        plan = plan_for(target, **settings)
-        self._setup, self._sessions = plan.setup, _ThreadSessions(plan)
-        super().__init__(self._sessions, plan.setup.options)
+        config = client_config(target, **settings)
+        self._config, self._sessions = config.endpoint, _ThreadSessions(config)
+        super().__init__(self._sessions, config.endpoint.options)
         self._attach_tracers()
 
     def connect(self, *services: type | str) -> None:
@@ -53,8 +49,8 @@ class Client(BlockingServiceCaller, BaseClient):
 
 
 class _ThreadSessions(Sessions):
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
+    def __init__(self, config: ClientConfig) -> None:
+        super().__init__(config)
         self._lock = RLock()  # A signal handler may close the client.
         self._running: _Running | None = None
         forks.watch(self)
@@ -76,26 +72,26 @@ class _ThreadSessions(Sessions):
     def close(self, timeout: float) -> None:
         with self._lock:
             self.closed, running = True, self._running
-            self.forget_targets()
+            self.forget_destinations()
         if running is not None:
             if running.finalizer.detach():
                 running.stop(timeout)
             running.background.join()
-            self.plan.setup.release_threads(_THREAD_EXIT)
+            self.config.endpoint.release_threads(_THREAD_EXIT)
 
     def reopen(self) -> None:
         with self._lock:
             if self.closed:
                 self._running, self.closed = None, False
-                self.forget_targets()
+                self.forget_destinations()
 
     def forget_parent(self) -> object:
         inherited, self._lock, self._running = self._running, RLock(), None
-        self.forget_targets()
+        self.forget_destinations()
         if inherited is not None:
             inherited.finalizer.detach()
-            for link in inherited.links():
-                link.disown()
+            for channel in list(inherited.session.manager.connections):
+                channel.transport.disown()
         return inherited
 
 
@@ -104,25 +100,9 @@ class _Running:
 
     def __init__(self, owner: _ThreadSessions) -> None:
         self.background = BackgroundLoop("bolt-client")
-        self.session = Session(owner.plan, self.background.loop, threaded=True)
+        self.session = Session(owner.config, self.background.loop, threaded=True)
         self.finalizer = weakref.finalize(owner, self.stop, CLOSE_TIMEOUT)
         self.finalizer.atexit = False
-        _all_running.add(self)
-
-    def links(self) -> list[SocketLink]:
-        return [cast(SocketLink, each._channel.link) for each in list(self.session.host.connections)]
 
     def stop(self, timeout: float) -> None:
         self.background.stop_after(self.session.close(timeout))
-
-
-_all_running: weakref.WeakSet[_Running] = weakref.WeakSet()
-
-
-@atexit.register
-def _flush_unclosed_clients() -> None:
-    """A one-way call returns before the last of its bytes have left, and a script may end right there."""
-    deadline = time.monotonic() + _FLUSH_AT_EXIT
-    links = [link for running in list(_all_running) if running.finalizer.alive for link in running.links()]
-    while any(link.unsent() for link in links) and time.monotonic() < deadline:
-        time.sleep(0.002)

@@ -8,12 +8,11 @@ from contextlib import aclosing
 from copy import copy
 from functools import partial
 
-from bolt._client.balancers import Balancer, Dealer
+from bolt._client.balancers import Balancer, ConsistentHash
 from bolt._client.failover import History, Remedy, RetryBudget, remedy_for
 from bolt._client.pool import Pool, Pools, State, take_all
-from bolt._driver import Driver
+from bolt._core.engine import Call, ChannelGroup, Destination, Scheduler
 from bolt._util.log import log
-from bolt.calls._call import Call, Lane, Target
 from bolt.discovery import Discovery, ServiceKey
 from bolt.discovery.address import Address, parse_addresses
 from bolt.errors import BoltError, CallTimeoutError, ConnectError, ServerBusyError
@@ -24,7 +23,7 @@ _DISUSE_TIME = 30.0
 _HEALTHY = {State.IDLE, State.CONNECTING, State.READY, State.PROBING}
 
 
-class Member(Lane):
+class Member(ChannelGroup):
     """An address as the balancer sees it."""
 
     __slots__ = ("address", "pool", "weight")
@@ -40,26 +39,28 @@ class Member(Lane):
         call.history = History(chosen=self.pool)
 
 
-class Cluster(Target):
+class Cluster(Destination):
     """Callers' threads use `choose` and `should_retry`, which read snapshots. All else runs on the loop."""
 
     def __init__(
         self,
-        driver: Driver,
+        scheduler: Scheduler,
         pools: Pools,
         discovery: Discovery,
         service: ServiceKey | None,
         balancer: Balancer,
         on_disuse: Callable[["Cluster"], None],
     ) -> None:
-        super().__init__(driver)
-        self.budget = RetryBudget()
+        super().__init__(scheduler)
+        self.retries = 0
+        self._budget = RetryBudget()
         self._pools, self._discovery, self.service, self._balancer = pools, discovery, service, balancer
         self._members: dict[str, Member] = {}
         self._usable: list[tuple[Member, int]] = []
         self.choose: Callable[[Call], Member] | None = None
         self._listed = False
         self._awaiting_list: OrderedDict[Call, None] = OrderedDict()
+        self._pausing: OrderedDict[Call, None] = OrderedDict()
         self._lookup: asyncio.Task[None] | None = None
         self._lookup_error: BoltError | None = None
         self._warm_up: asyncio.TimerHandle | None = None
@@ -74,6 +75,10 @@ class Cluster(Target):
         elif not self._listed:
             call.wait_in(self._awaiting_list)
             self._look_up()
+        elif call.history and call.history.pause:
+            pause, call.history.pause = call.history.pause, 0
+            call.wait_in(self._pausing)
+            self.scheduler.later(pause, call.place)
         else:
             history = call.history = call.history or History()
             try:
@@ -114,8 +119,9 @@ class Cluster(Target):
     def _longest_undialled(self, history: History) -> Member:
         members = [member for member in self._members.values() if member.weight]
         if not members:
-            cause = "every address has weight 0" if self._members else "there is no address"
-            raise ConnectError(f"{cause} for {self.service}" if self.service else cause)
+            raise ConnectError(
+                f"there is no address for {self.service}" if self.service else "there is no address"
+            )
         return min(members, key=lambda member: (member.pool in history.tried, member.pool.last_dial))
 
     def _connect_error(self, pool: Pool) -> ConnectError:
@@ -134,12 +140,18 @@ class Cluster(Target):
         history.chosen = None
         if member:
             history.tried.add(member.pool)
-        if remedy is Remedy.MOVE:
-            return True
-        if remedy is Remedy.RETRY_ELSEWHERE and all(other.pool in history.tried for other, _ in self._usable):
-            return False
-        history.retries += 1
-        return history.retries <= call.retries and self.budget.spend(self.calls)
+        if all(other.pool in history.tried for other, _ in self._usable):
+            if remedy is Remedy.RETRY_ELSEWHERE:
+                return False
+            history.pause_before_returning()
+            if history.pause >= call.remaining:
+                return False
+        if remedy is not Remedy.MOVE:
+            history.retries += 1
+            if history.retries > call.retries or not self._budget.spend(self.calls):
+                return False
+        self.retries += 1
+        return True
 
     async def connect(self) -> None:
         """Dials every address. Fails only if none can be reached."""
@@ -175,12 +187,14 @@ class Cluster(Target):
         if self._review is not None:
             self._review.cancel()
         self._update([])
+        for call in take_all(self._pausing):
+            call.place()
 
     # Membership
 
     def _look_up(self) -> None:
         if self._lookup is None:
-            self._lookup = self.driver.spawn(self._follow())
+            self._lookup = self.scheduler.spawn(self._follow())
         if self._review is None and self.service is not None:
             self._review_use(calls_before=None)
 
@@ -188,7 +202,7 @@ class Cluster(Target):
         """Stops watching a service that has neither servers nor calls: a gateway's callers name any."""
         awaits_list = self._lookup is not None and not self._listed
         if self._members or awaits_list or self.calls != calls_before:
-            self._review = self.driver.later(_DISUSE_TIME, partial(self._review_use, self.calls))
+            self._review = self.scheduler.later(_DISUSE_TIME, partial(self._review_use, self.calls))
             return
         if self._lookup is not None:
             self._lookup.cancel()
@@ -238,8 +252,11 @@ class Cluster(Target):
     def _refresh(self) -> None:
         """Brings the snapshots up to date with the pools and the clock."""
         now, members = time.time(), self._members.values()
-        for member in members:
-            member.weight = member.address.weight_at(now)
+        weights = [member.address.weight_at(now) for member in members]
+        # As in Java, weight 0 keeps calls away only while another server has more, and never on a hash ring.
+        least = 0 if any(weights) and not isinstance(self._balancer, ConsistentHash) else 1
+        for member, weight in zip(members, weights, strict=True):
+            member.weight = max(weight, least)
             member.channels = () if member.pool.state is State.PROBING else member.pool.channels
         weighted = [member for member in members if member.weight]
         usable = [member for member in weighted if member.pool.state in _HEALTHY] or [
@@ -247,7 +264,6 @@ class Cluster(Target):
         ]
         if (snapshot := [(member, member.weight) for member in usable]) != self._usable:
             self._usable, self.choose = snapshot, self._balancer.picker(usable) if usable else None
-            self.ahead = self.choose.ahead if isinstance(self.choose, Dealer) else None
         only = usable[0] if usable and len(members) == 1 else None
         self.channels, self.timeout = (only.channels, only.timeout) if only else ((), 0)
         self._changed.set()
@@ -255,4 +271,4 @@ class Cluster(Target):
         if self._warm_up is not None:
             self._warm_up.cancel()
         ends = [end for member in members if (end := member.address.warm_at) is not None and end >= now]
-        self._warm_up = self.driver.later(min(ends) - now + 0.001, self._refresh) if ends else None
+        self._warm_up = self.scheduler.later(min(ends) - now + 0.001, self._refresh) if ends else None

@@ -1,4 +1,4 @@
-"""Opens one connection, for either I/O driver."""
+"""Opens one connection, for either transport."""
 
 import asyncio
 import errno
@@ -7,42 +7,48 @@ import socket
 import ssl
 from typing import Any
 
+from bolt._core.engine import ThreadedTransport, Transport, offer_features
+from bolt._core.sockets import describe_failure
+from bolt._core.tls import TlsSession
 from bolt._endpoint.connection import Connection
-from bolt._endpoint.host import Host
-from bolt._endpoint.sockets import describe_failure
+from bolt._endpoint.manager import ConnectionManager
 from bolt._util.background import in_thread
 from bolt.discovery.address import Address
 from bolt.errors import BoltError, CallTimeoutError, ConnectError
-from bolt.transport._loop_link import LoopLink
-from bolt.transport._socket_link import SocketLink
-from bolt.transport._tls import Tls
 
 
 class Dialer:
     def __init__(
-        self, host: Host, timeout: float, tls: ssl.SSLContext | None, server_name: str | None
+        self,
+        manager: ConnectionManager,
+        timeout: float,
+        tls: ssl.SSLContext | None,
+        server_name: str | None,
+        threaded: bool,
     ) -> None:
-        self._host = host
-        self._loop = host.driver.loop
+        self._manager = manager
+        self._loop = manager.scheduler.loop
         self._timeout = timeout
         self._tls = tls
         self._server_name = server_name
+        self._transport_class = ThreadedTransport if threaded else Transport
 
     async def dial(self, address: Address) -> Connection:
         limit = f"connect_timeout ({self._timeout} s)"
         try:
             async with asyncio.timeout(self._timeout):
                 sock = await self._connect(address)
-            handshake_timeout = self._host.setup.liveness.limits.handshake_timeout
+            handshake_timeout = self._manager.config.liveness.limits.handshake_timeout
             limit = f"handshake_timeout ({handshake_timeout} s)"
-            name = self._server_name or address.server_name or address.host or "localhost"
-            adopt = self._adopt_for_threads if self._host.driver.threaded else self._adopt_for_loop
             try:
                 async with asyncio.timeout(handshake_timeout):
-                    connection = await adopt(sock, str(address), name)
+                    tls = await self._secure(sock, address)
             except BaseException:
                 sock.close()
                 raise
+            transport = self._transport_class(self._manager.scheduler, sock, tls)
+            connection = self._manager.adopt(transport, str(address))
+            offer_features(connection._channel)
             if self._tls:
                 await _confirm_handshake(connection, handshake_timeout)
             return connection
@@ -99,32 +105,14 @@ class Dialer:
         if code:
             raise OSError(code, os.strerror(code))
 
-    async def _adopt_for_loop(self, sock: socket.socket, peer: str, name: str) -> Connection:
-        link = LoopLink(
-            self._host.driver, lambda link, certificate: self._host.adopt(link, peer, certificate)
-        )
-        try:
-            await self._loop.create_connection(
-                lambda: link, sock=sock, ssl=self._tls, server_hostname=name if self._tls else None
-            )
-        except asyncio.CancelledError:
-            link.abandon()
-            raise
-        connection: Connection = link.channel.owner
-        return connection
-
-    async def _adopt_for_threads(self, sock: socket.socket, peer: str, name: str) -> Connection:
+    async def _secure(self, sock: socket.socket, address: Address) -> TlsSession | None:
         if self._tls is None:
-            return self._host.adopt(SocketLink(self._host.driver, sock, None), peer, None)
-        incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
-        session = self._tls.wrap_bio(incoming, outgoing, server_hostname=name)
-        while not _shake_hands(session):
-            await self._loop.sock_sendall(sock, outgoing.read())
-            if not incoming.write(await self._loop.sock_recv(sock, 65536)):
-                raise ConnectionResetError
-        await self._loop.sock_sendall(sock, outgoing.read())
-        link = SocketLink(self._host.driver, sock, Tls(session, incoming, outgoing))
-        return self._host.adopt(link, peer, session.getpeercert())
+            return None
+        session = TlsSession(
+            self._tls, self._server_name or address.server_name or address.host or "localhost"
+        )
+        await session.shake_hands(sock)
+        return session
 
 
 async def _confirm_handshake(connection: Connection, timeout: float) -> None:
@@ -138,11 +126,3 @@ async def _confirm_handshake(connection: Connection, timeout: float) -> None:
         raise ConnectError(
             f"the peer refused the TLS session, so check the client certificate ({error.message})"
         ) from None
-
-
-def _shake_hands(session: ssl.SSLObject) -> bool:
-    try:
-        session.do_handshake()
-    except ssl.SSLWantReadError:
-        return False
-    return True

@@ -8,11 +8,9 @@ from contextlib import suppress
 from enum import StrEnum, auto
 from time import monotonic
 
-from bolt._connection import Channel
-from bolt._driver import Driver
+from bolt._core.engine import Call, Channel, Scheduler
 from bolt._endpoint.connection import Connection
 from bolt._util.log import log
-from bolt.calls._call import Call
 from bolt.discovery.address import Address
 from bolt.errors import BoltError, ConnectError
 from bolt.stats import AddressStats
@@ -57,7 +55,7 @@ _NEXT = {
 class Pool:
     """Keeps `size` shared connections open from its first use on. Only `strike` works off the loop."""
 
-    def __init__(self, address: Address, size: int, dial: Dial, driver: Driver) -> None:
+    def __init__(self, address: Address, size: int, dial: Dial, scheduler: Scheduler) -> None:
         self.address = address
         self.size = size
         self.state = State.IDLE
@@ -71,7 +69,7 @@ class Pool:
         self.last_error: BoltError | None = None
         self.reconnects = 0
         self._dial = dial
-        self._driver = driver
+        self._scheduler = scheduler
         self._waiting: OrderedDict[Call, None] = OrderedDict()
         self._urgent = False
         self._wake = asyncio.Event()
@@ -112,7 +110,7 @@ class Pool:
         self._urgent = True
         self._wake.set()
         if self.state is State.IDLE:
-            self._dialling = self._driver.spawn(self._keep_filled())
+            self._dialling = self._scheduler.spawn(self._keep_filled())
             self._enter(State.CONNECTING)
 
     def close(self) -> None:
@@ -122,7 +120,7 @@ class Pool:
             if task is not None:
                 task.cancel()
         for channel in self.channels:
-            channel.owner._retire()
+            channel.retire()
         self._release_waiting()
 
     def _enter(self, state: State) -> None:
@@ -159,6 +157,8 @@ class Pool:
             self._note_failure(error)
         self._urgent = False
         self._release_waiting()
+        for channel in self.channels:
+            channel.flush()  # The offer of features, unless a call has taken it along.
 
     async def _back_off(self) -> None:
         jitter = random.uniform(0.75, 1.25)
@@ -173,7 +173,7 @@ class Pool:
     def _add(self, connection: Connection) -> None:
         if connection.closed or connection._channel.retiring:
             raise ConnectError(str(connection.close_reason or "the peer is shutting down"))
-        connection._watchers.append(self._on_change)
+        connection._channel.observers.append(self._on_change)
         self.channels += (connection._channel,)
         self.reconnects += self.last_error is not None
         self.failed_dials = self._strikes = 0
@@ -187,11 +187,11 @@ class Pool:
         self.failed_dials += 1
         self._note_setback(error)
 
-    def _on_change(self, connection: Connection) -> None:
-        if self.state is State.CLOSED or connection._channel not in self.channels:
+    def _on_change(self, ending: Channel) -> None:
+        if self.state is State.CLOSED or ending not in self.channels:
             return
-        self.channels = tuple(channel for channel in self.channels if channel is not connection._channel)
-        self._note_setback(connection.close_reason or ConnectError("the peer is shutting down"))
+        self.channels = tuple(channel for channel in self.channels if channel is not ending)
+        self._note_setback(ending.error or ConnectError("the peer is shutting down"))
 
     def _note_setback(self, error: BoltError) -> None:
         self.setbacks += 1
@@ -211,7 +211,7 @@ class Pool:
         self._strikes += 1
         if self._strikes >= _STRIKES and now - self._first_strike >= _STRIKE_SPAN:
             self._strikes = 0
-            self._driver.post(self._set_aside)
+            self._scheduler.post(self._set_aside)
 
     def _replies(self) -> int:
         return sum(channel.replies for channel in self.channels)
@@ -219,7 +219,7 @@ class Pool:
     def _set_aside(self) -> None:
         if self.state is State.READY:
             log.info("Setting %s aside, as its calls keep failing", self.address)
-            self._probing = self._driver.spawn(self._probe_until_well(self._replies()))
+            self._probing = self._scheduler.spawn(self._probe_until_well(self._replies()))
             self._enter(State.SET_ASIDE)
 
     async def _probe_until_well(self, replies: int) -> None:
@@ -251,24 +251,24 @@ async def _require_answer(connection: Connection) -> None:
     try:
         await connection.ping(timeout=_GREETING_TIME)
     except BoltError as error:
-        connection._retire()
+        connection._channel.retire()
         raise ConnectError(f"the first heartbeat got no answer: {error.message}") from None
     except asyncio.CancelledError:
-        connection._retire()
+        connection._channel.retire()
         raise
 
 
 class Pools:
     """A client's pools. Services that share an address share its pool."""
 
-    def __init__(self, size: int, dial: Dial, driver: Driver) -> None:
+    def __init__(self, size: int, dial: Dial, scheduler: Scheduler) -> None:
         self.by_address: dict[str, Pool] = {}
-        self._size, self._dial, self._driver = size, dial, driver
+        self._size, self._dial, self._scheduler = size, dial, scheduler
 
     def join(self, address: Address, watcher: Callable[[], None]) -> Pool:
         pool = self.by_address.get(str(address))
         if pool is None:
-            pool = self.by_address[str(address)] = Pool(address, self._size, self._dial, self._driver)
+            pool = self.by_address[str(address)] = Pool(address, self._size, self._dial, self._scheduler)
         pool.watchers.add(watcher)
         return pool
 

@@ -11,7 +11,9 @@ from hashlib import md5
 from struct import Struct
 from uuid import UUID
 
+from bolt import java
 from bolt.discovery.address import Address
+from bolt.java._declarations import naming_of
 
 _DIGESTS_PER_SERVER = 32
 _RING_SIZE = 2**32
@@ -63,7 +65,7 @@ def java_text(key: object) -> str:
         return str(key)
     match key:
         case Enum():
-            return key.name
+            return naming_of(type(key)).renamed.get(key.name, key.name)
         case str():
             return str.__str__(key)
         case bool():
@@ -71,7 +73,7 @@ def java_text(key: object) -> str:
         case int():
             return int.__repr__(key)
         case float():
-            return _double_text(key)
+            return _floating_text(key)
         case Decimal():
             # BigDecimal follows the same standard, but has no negative zero.
             return Context(capitals=1).to_sci_string(key if key else key.copy_abs())
@@ -84,14 +86,21 @@ def java_text(key: object) -> str:
     )
 
 
-def _double_text(value: float) -> str:
+def _floating_text(value: float) -> str:
     if math.isnan(value):
         return "NaN"
     if math.isinf(value):
         return "Infinity" if value > 0 else "-Infinity"
-    shortest = float.__repr__(value)
-    if value == 0 or 1e-3 <= abs(value) < 1e7:
+    shortest = float.__repr__(_shortest_as_float32(value) if type(value) is java.Float else value)
+    if value == 0 or 1e-3 <= abs(float(shortest)) < 1e7:
         return shortest
     exact = Decimal(shortest)
     digits = "".join(map(str, exact.as_tuple().digits)).rstrip("0")
     return f"{'-' if value < 0 else ''}{digits[0]}.{digits[1:] or '0'}E{exact.adjusted()}"
+
+
+def _shortest_as_float32(value: float) -> float:
+    """The number with the fewest digits that rounds to the same 32 bits. Java prints at least two."""
+    narrow = array("f", [value])
+    candidates = (float(f"{narrow[0]:.{digits}g}") for digits in range(2, 10))
+    return next(each for each in candidates if array("f", [each]) == narrow)

@@ -7,7 +7,17 @@ from typing import Any, NamedTuple
 
 from bolt import java
 from bolt._codec import decode_headers, encode_headers
-from bolt.errors import BoltError, NotFoundError, RemoteError, SerializationError, ServerBusyError, Status
+from bolt.errors import (
+    BoltError,
+    CallTimeoutError,
+    ConnectError,
+    ConnectionLostError,
+    NotFoundError,
+    RemoteError,
+    SerializationError,
+    ServerBusyError,
+    Status,
+)
 from bolt.serializers import HESSIAN
 from bolt.serializers._format import Format
 
@@ -19,6 +29,15 @@ REFUSED = "bolt.refused"
 DRAINING = "it is shutting down"
 INTERCEPTED = "by an interceptor"
 
+# A proxy such as MOSN answers with these, and no body, in place of the server.
+_PROXY_STATUSES: dict[int, tuple[type[BoltError], str]] = {
+    Status.TIMEOUT: (CallTimeoutError, "the call timed out in a proxy"),
+    Status.NO_PROCESSOR: (ConnectError, "a proxy has no route for the call, or no live server"),
+    **dict.fromkeys(
+        (Status.UNKNOWN, Status.COMMUNICATION_ERROR, Status.CONNECTION_CLOSED),
+        (ConnectionLostError, "a proxy lost its connection to the server"),
+    ),
+}
 _PEERS_DIALECT = re.compile(r"the data is in Hessian dialect ([34])")
 _ORIGIN = re.compile(r"\[Server\]OriginErrorMsg: ([^\s:]+): (.*)\. AdditionalErrorMsg: ", re.DOTALL)
 
@@ -73,6 +92,10 @@ def error_of(reply: Reply, format: Format) -> BaseException:
         reason = decode_headers(reply.header).get(REFUSED)
         message = f"the peer is busy: {reason or 'its thread pool is full'}"
         return ServerBusyError(message, status=status, may_have_run=reason is None)
+
+    if status in _PROXY_STATUSES and (not reply.body or status in (Status.TIMEOUT, Status.CONNECTION_CLOSED)):
+        error_class, meaning = _PROXY_STATUSES[status]
+        return error_class(f"{meaning}; it answered with {_status_name(status)}", status=status)
 
     thrown, hint = _read_throwable(reply.body, format.using(HESSIAN))
     cause = thrown and thrown.__cause__

@@ -5,19 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, overload
 
+from bolt._core.engine import Options
 from bolt._endpoint.connection import Connection
 from bolt._endpoint.executor import Executor
 from bolt._endpoint.liveness import Liveness
 from bolt._endpoint.router import Router
+from bolt._endpoint.thread_pool import ThreadPool
 from bolt._sofarpc.provider import Provider
-from bolt.calls._options import Options
 
 HandlerT = TypeVar("HandlerT", bound=Callable[[Any], Any])
 ListenerT = TypeVar("ListenerT", bound=Callable[[Connection], Any])
 
 
 @dataclass(slots=True)
-class Setup:
+class EndpointConfig:
     """All that the connections of one client or server are made from."""
 
     options: Options
@@ -27,7 +28,9 @@ class Setup:
     """1 or 2, or 0 to follow the peer."""
 
     provider: Provider = field(init=False)
-    completions: Executor = field(default_factory=Executor)
+    completions: ThreadPool = field(default_factory=ThreadPool)
+    """Runs the callbacks of the futures that threads get."""
+
     on_connect: list[Callable[[Connection], Any]] = field(default_factory=list)
     on_disconnect: list[Callable[[Connection], Any]] = field(default_factory=list)
 
@@ -35,15 +38,15 @@ class Setup:
         self.provider = Provider(self.router)
 
     def release_threads(self, timeout: float) -> None:
-        for executor in self.completions, *self.router.executors:
-            executor.release_threads(timeout)
+        for pool in self.completions, *self.router.pools:
+            pool.release_threads(timeout)
 
 
 class Endpoint:
-    _setup: Setup
+    _config: EndpointConfig
 
     def _attach_tracers(self) -> None:
-        hooks = self._setup.options.hooks
+        hooks = self._config.options.hooks
         for tracer in hooks.tracers if hooks else ():
             tracer.attach(self)
 
@@ -63,7 +66,7 @@ class Endpoint:
             return self.handler()(message)
 
         def register(function: HandlerT) -> HandlerT:
-            self._setup.router.add_handler(function, message, executor)
+            self._config.router.add_handler(function, message, executor)
             return function
 
         return register
@@ -77,14 +80,14 @@ class Endpoint:
         interface: type | None = None,
     ) -> None:
         """Serves an instance of a `@bolt.service` class or subclass, or one with `interface`'s methods."""
-        self._setup.provider.add(service, interface, version, unique_id)
+        self._config.provider.add(service, interface, version, unique_id)
 
     def on_connect(self, listener: ListenerT) -> ListenerT:
         """Decorates a function that gets each connection as it opens. It runs where a handler would."""
-        self._setup.on_connect.append(listener)
+        self._config.on_connect.append(listener)
         return listener
 
     def on_disconnect(self, listener: ListenerT) -> ListenerT:
         """Decorates a function that gets each connection that has closed, after those of `on_connect`."""
-        self._setup.on_disconnect.append(listener)
+        self._config.on_disconnect.append(listener)
         return listener

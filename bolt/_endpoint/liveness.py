@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bolt._connection import Channel
+from bolt._core.engine import Channel, send_heartbeat
 from bolt.errors import BoltError, ConnectionLostError, ProtocolError
 from bolt.limits import Limits, require_positive
 
@@ -30,34 +30,36 @@ class Liveness:
         return min(1.0, *(seconds / 4 for seconds in limits if seconds))
 
 
-class Pulse:
+class Watchdog:
     """What the checks remember about one connection."""
 
-    __slots__ = ("_busy_at", "_channel", "_delivered", "_delivered_at", "_probed_at", "_probes")
+    __slots__ = ("_busy_at", "_channel", "_probed_at", "_probes", "_sent", "_sent_at")
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._busy_at = self._delivered_at = self._probed_at = channel.last_read
-        self._delivered = self._probes = 0
+        self._busy_at = self._sent_at = self._probed_at = channel.last_read
+        self._sent = self._probes = 0
 
     def check(self, rules: Liveness, now: float) -> BoltError | None:
         """Sends a heartbeat if one is due. Returns the reason to close the connection, if there is one."""
         channel, limits = self._channel, rules.limits
-        unsent = channel.link.unsent()
-        if not unsent or channel.flushed - unsent != self._delivered:
-            self._delivered, self._delivered_at = channel.flushed - unsent, now
-        elif now - max(self._delivered_at, channel.last_read) > limits.write_timeout:
+        unsent = channel.unsent
+        if not unsent or channel.transport.sent != self._sent:
+            self._sent, self._sent_at = channel.transport.sent, now
+        # A peer that sends may have paused its reading to slow this end. That excuses only so much.
+        heard_at = channel.last_read if unsent < limits.max_queued_bytes else 0
+        if now - max(self._sent_at, heard_at) > limits.write_timeout:
             return ConnectionLostError(f"the peer read nothing for write_timeout ({limits.write_timeout} s)")
 
         if not channel.reading:
-            # The silence is this end's doing, and the peer's heartbeats go unread: say that all is well.
+            # The silence is this end's doing, and the peer's heartbeats go unread: show that all is well.
             self._busy_at, self._probes = now, 0
             if not unsent and now - channel.last_write > _SIGN_OF_LIFE:
-                channel.send_heartbeat(answer=True)
+                send_heartbeat(channel)
             return None
         if channel.partial_since and now - channel.partial_since > limits.frame_timeout:
             return ProtocolError(f"a frame stayed half sent for frame_timeout ({limits.frame_timeout} s)")
-        if channel.requests or channel.in_flight:
+        if len(channel.requests) or channel.in_flight:
             self._busy_at = now
         if rules.idle_timeout and now - max(self._busy_at, channel.last_read) > rules.idle_timeout:
             return ConnectionLostError(f"the peer sent nothing for idle_timeout ({rules.idle_timeout} s)")
@@ -73,5 +75,5 @@ class Pulse:
         if self._probes == _MISSES:
             return ConnectionLostError(f"the peer missed {_MISSES} heartbeats")
         self._probes, self._probed_at = self._probes + 1, now
-        channel.send_heartbeat(answer=False)
+        send_heartbeat(channel)
         return None

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any, get_type_hints
 
 from bolt import java
-from bolt._endpoint.executor import Executor
-from bolt.dispatch._message_route import MessageRoute
-from bolt.dispatch._request import Processor
+from bolt._core.engine import MessageProcessor, MessageRoute, Processor
+from bolt._endpoint.executor import Executor, require_executor
+from bolt._endpoint.thread_pool import ThreadPool
 from bolt.serializers._format import Format
 
 Handler = Callable[..., Any]
@@ -18,8 +18,8 @@ class Router:
 
     def __init__(self, format: Format, executor: Executor) -> None:
         self.format = format
-        self.executor = executor
-        self.executors = {executor}
+        self.default_pool = executor._pool
+        self.pools = {self.default_pool}
         self.processors: dict[bytes, Processor] = {}
 
     def add_handler(self, handler: Handler, message: Any, executor: Executor | None) -> None:
@@ -33,10 +33,19 @@ class Router:
                 f"No one Java class stands for {message or request_type!r}; name the one that {handler!r} "
                 'takes, as in handler("java.lang.String")'
             )
-        route = MessageRoute(handler, class_name.strip(), executor, request_type, result_type, self.format)
-        self.add_processor(route.name, route)
-        if executor is not None:
-            self.executors.add(executor)
+        pool = self.pool_for(handler, executor)
+        route = MessageRoute(handler, class_name.strip(), pool, result_type, self.format)
+        self.add_processor(route.name, MessageProcessor(route, request_type))
+
+    def pool_for(self, handler: Handler, executor: Executor | None) -> ThreadPool:
+        """Where a handler runs, if it is a `def`."""
+        if executor is None:
+            return self.default_pool
+        require_executor(executor)
+        if inspect.iscoroutinefunction(handler):
+            raise TypeError(f"{handler!r} is an async def, which runs on the loop and takes no executor")
+        self.pools.add(executor._pool)
+        return executor._pool
 
     def add_processor(self, class_name: str, processor: Processor) -> None:
         if self.processors.setdefault(class_name.encode(), processor) is not processor:

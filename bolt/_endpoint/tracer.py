@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from bolt._hooks import Hooks, Rpc
+from bolt._core.engine import Hooks, Rpc
 
 Interceptor = Callable[[Rpc], AbstractContextManager[Any] | Iterator[None] | None]
 """A function that runs before each call, and refuses it by raising.

@@ -13,11 +13,12 @@ from typing import Any, Self, TypeVar
 
 import uvloop
 
+from bolt._core.engine import Options
 from bolt._endpoint.connection import Connection
-from bolt._endpoint.endpoint import Endpoint, Setup
+from bolt._endpoint.endpoint import Endpoint, EndpointConfig
 from bolt._endpoint.executor import Executor
-from bolt._endpoint.host import Host, endpoint_counts
 from bolt._endpoint.liveness import Liveness
+from bolt._endpoint.manager import ConnectionManager, endpoint_counts
 from bolt._endpoint.router import Router
 from bolt._endpoint.tracer import Interceptor, Tracer, hooks_for
 from bolt._server.acceptor import Acceptor
@@ -26,7 +27,6 @@ from bolt._server.stopping import StopSwitch
 from bolt._server.workers import supervise
 from bolt._util.background import in_background
 from bolt._util.log import log
-from bolt.calls._options import Options
 from bolt.discovery import Registry, reachable_address, registry_for
 from bolt.discovery.address import Address, parse_address
 from bolt.limits import Limits, require_count
@@ -67,7 +67,7 @@ class Server(Endpoint):
         format = Format(HESSIAN, dialect, limits)
         router = Router(format, Executor(threads, queue))
         options = Options(format, timeout, hooks_for(tracer, interceptors))
-        self._setup = Setup(options, router, Liveness(limits, idle_timeout=idle_timeout), 0)
+        self._config = EndpointConfig(options, router, Liveness(limits, idle_timeout=idle_timeout), 0)
         self._address = parse_address(address, listening=True)
         self._tls = _server_context(ssl)
         self._registry = None if registry is None else registry_for(registry)
@@ -96,13 +96,13 @@ class Server(Endpoint):
     @property
     def connections(self) -> list[Connection]:
         """The open connections."""
-        return list(self._acceptor.host.connections) if self._acceptor else []
+        return self._acceptor.manager.open_connections() if self._acceptor else []
 
     def stats(self) -> ServerStats:
         """This process's counters. Any thread may ask at any time."""
         acceptors = [self._acceptor] if self._acceptor else []
         return ServerStats(
-            **endpoint_counts(self._setup, [acceptor.host for acceptor in acceptors]),
+            **endpoint_counts(self._config, [acceptor.manager for acceptor in acceptors]),
             connections_turned_away=sum(acceptor.turned_away for acceptor in acceptors),
         )
 
@@ -203,7 +203,9 @@ class Server(Endpoint):
             after_hooks()
             for hook in reversed(self._on_stop):
                 stack.push_async_callback(_run_hook, hook)
-            acceptor = Acceptor(Host(self._setup, asyncio.get_running_loop()), listener, self._tls)
+            acceptor = Acceptor(
+                ConnectionManager(self._config, asyncio.get_running_loop()), listener, self._tls
+            )
             self._acceptor = acceptor
             stack.push_async_callback(self._drain, acceptor)
             if publish and self._registry:
@@ -224,7 +226,7 @@ class Server(Endpoint):
 
     def _published(self) -> AbstractAsyncContextManager[None]:
         assert self._registry is not None
-        if not (services := self._setup.provider.parameters()):
+        if not (services := self._config.provider.parameters()):
             raise ValueError(
                 "A registry lists services, and this server has none; add them before it runs, not in a hook"
             )

@@ -7,10 +7,8 @@ from types import NoneType
 from typing import Any
 
 from bolt import serializers
-from bolt._codec import Codec, encode_headers
-from bolt._core.failures import Reply, describe
+from bolt._codec import Codec
 from bolt._sofarpc import wire
-from bolt._sofarpc._hessian_envelope import ResponseCodec
 from bolt.errors import SerializationError
 from bolt.serializers._codecs import FunctionCodec
 from bolt.serializers._format import Format
@@ -41,9 +39,7 @@ def bare_arguments(annotations: list[Any], format: Format) -> Codec:
     return _NO_ARGUMENTS
 
 
-def responses(result: Any, format: Format) -> Codec:
-    if has_envelope(format):
-        return compressing(ResponseCodec(result, format), format)
+def bare_result(result: Any, format: Format) -> Codec:
     if result is NoneType and format.plain_serializer == serializers.RAW:
         return _EMPTY_RESULT
     return _bare_value(result, format)
@@ -58,19 +54,9 @@ def _bare_value(annotation: Any, format: Format) -> Codec:
     return never_empty(annotation)
 
 
-def failure_reply(failure: wire.Failure, format: Format) -> Reply:
-    headers, text = {wire.FAILED: "true"}, failure.text
-    if failure.thrown is not None:
-        headers[wire.ERROR_TYPE], text = describe(failure.thrown)
-    if not has_envelope(format):
-        text = text.encode(errors="backslashreplace").decode()
-        body = _text_codec(format).dumps(text if _is_json(format) else text.encode())
-    else:
-        try:
-            body = responses(Any, format).dumps(failure)
-        except SerializationError:  # A field of the exception may not encode; its text still can.
-            body = responses(Any, format).dumps(wire.Failure(thrown=RuntimeError(text)))
-    return Reply(0, format.serializer, wire.RESPONSE_CLASS.encode(), encode_headers(headers), body)
+def write_bare_failure(text: str, format: Format) -> bytes:
+    text = text.encode(errors="backslashreplace").decode()
+    return _text_codec(format).dumps(text if _is_json(format) else text.encode())
 
 
 def read_bare_failure(body: bytes, format: Format) -> wire.Failure:

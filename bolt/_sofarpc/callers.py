@@ -5,14 +5,14 @@ from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypedDict, TypeVar, Unpack, cast, overload
 
 from bolt import java
-from bolt._sofarpc._invocation import RemoteMethod, ServiceOperation
+from bolt._core.engine import AsyncCaller, BlockingCaller, Caller, RemoteMethod
 from bolt._sofarpc.declarations import Method, MethodOptions, Service, key_of, owner_of, service_of
+from bolt._sofarpc.protocol import ServiceOperation
 from bolt._sofarpc.signatures import as_signature, narrowed
-from bolt.calls._callers import AsyncCaller, BlockingCaller, Caller
 from bolt.discovery import ServiceKey
 
 if TYPE_CHECKING:
-    from bolt._sofarpc._invocation import AsyncMethod, BlockingMethod
+    from bolt._core.engine import AsyncMethod, BlockingMethod
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -8,7 +8,7 @@ from types import NoneType
 from typing import Any, TypeVar, cast, get_type_hints, overload
 
 from bolt import java
-from bolt._endpoint.executor import Executor
+from bolt._endpoint.executor import Executor, require_executor
 from bolt._sofarpc.signatures import as_signature, narrowed
 from bolt.discovery import ServiceKey
 from bolt.errors import SerializationError
@@ -126,6 +126,8 @@ def method(function: Any = None, /, *, signature: Sequence[str] | None = None, *
     options = MethodOptions(signature=None if signature is None else as_signature(signature), **settings)
     if options.timeout is not None:
         require_positive("timeout", options.timeout)
+    if options.executor is not None:
+        require_executor(options.executor)
 
     def declare(function: Any) -> Any:
         if not callable(function) and not isinstance(function, classmethod):

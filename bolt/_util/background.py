@@ -1,12 +1,15 @@
 """An event loop, or one function, on a thread of its own."""
 
 import asyncio
+import atexit
+import time
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
 from contextvars import Context
-from threading import Thread, current_thread
+from threading import Event, Thread, current_thread
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import uvloop
 
@@ -21,6 +24,7 @@ class BackgroundLoop:
         self._last_task: asyncio.Future[Coroutine[Any, Any, Any]] = self.loop.create_future()
         self._thread = Thread(target=Context().run, args=(self._serve,), name=name, daemon=True)
         self._thread.start()
+        _loops.add(self)
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
         if current_thread() is self._thread:
@@ -46,6 +50,32 @@ class BackgroundLoop:
 
         with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
             runner.run(wait_for_the_end())
+
+    def _prepare_for_exit(self) -> None:
+        """A thread that uvloop wakes after the interpreter has gone crashes the process.
+
+        So from now on it sleeps in Python, which ends it safely, and still serves later exit handlers.
+        """
+
+        def nap() -> None:
+            napping.set()
+            time.sleep(0.001)
+            self.loop.call_soon(nap)
+
+        napping = Event()
+        if self._thread.is_alive():
+            with suppress(RuntimeError):  # The loop has just closed.
+                self.loop.call_soon_threadsafe(nap)
+                napping.wait(0.1)
+
+
+_loops: WeakSet[BackgroundLoop] = WeakSet()
+
+
+@atexit.register
+def _prepare_loops_for_exit() -> None:
+    for background in list(_loops):
+        background._prepare_for_exit()
 
 
 @contextmanager

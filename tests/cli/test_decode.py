@@ -12,8 +12,8 @@ from bolt._cli.frames import explain
 from bolt._cli.terminal import json_text
 from bolt._codec import Frame, encode_frame, encode_headers
 from bolt._sofarpc import bodies, wire
-from bolt._sofarpc._hessian_envelope import RequestWriter
 from bolt._sofarpc.declarations import service_of
+from bolt._sofarpc.protocol import RequestWriter
 from bolt.limits import Limits
 from bolt.serializers import HESSIAN, JSON, SNAPPY, codec_for
 from bolt.serializers._format import Format
@@ -137,7 +137,7 @@ def test_every_frame_that_java_sent(decode):
 def test_an_envelope_and_its_arguments(decode, dialect, serializer):
     shop, format, item = service_of(Shop), Format(serializer, dialect, Limits()), Item("A", 2, 0.5, True)
     writer = bodies.compressing(RequestWriter(shop.key, shop.methods["count"], format), format)
-    body = writer.dumps(([item], {7: item}))
+    body = writer.dumps((([item], {7: item}), 0))
     (frame,) = decode(Frame(REQUEST, 1, 1, serializer, wire.REQUEST_CLASS.encode(), b"", body))
     shown = {"@class": "demo.Item", "sku": "A", "quantity": 2, "price": 0.5, "gift": True}
     assert (frame["dialects"], frame["body"]["methodName"]) == ([dialect], "count")

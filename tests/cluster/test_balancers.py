@@ -14,6 +14,7 @@ from uuid import UUID
 
 import pytest
 
+from bolt import java
 from bolt._client.balancers import (
     ConsistentHash,
     LeastLoaded,
@@ -201,12 +202,17 @@ def test_a_subclass_is_hashed_as_what_it_travels_as():
 
     assert java_text(Wrapped(5)) == "5"
     assert java_text(StrEnum("Colour", {"RED": "r"}).RED) == "RED"
+    assert java_text(java.named("a.Size", rename={"big": "XL"})(StrEnum("Size", ["big"])).big) == "XL"
 
 
 @pytest.mark.parametrize("key", [None, b"a", ["a"], object()])
 def test_a_key_without_stable_text_is_refused(key):
     with pytest.raises(TypeError, match=f"{type(key).__name__}.*hash_key="):
         picks(ConsistentHash(), servers(100), [key])
+
+
+def float32(number):
+    return struct.unpack("f", struct.pack("f", number))[0]
 
 
 def sample_keys():
@@ -217,6 +223,7 @@ def sample_keys():
         "int": [0, -1, 2**63, *(random.getrandbits(60) for _ in range(100))],
         "bool": [True, False],
         "float": [*special, *(random.uniform(-1, 1) * 10 ** random.randint(-12, 15) for _ in range(300))],
+        "Float": [java.Float(float32(each)) for each in (*special[:6], 0.1, 3.14, -2.5e-7, 19.99, 1.5e7)],
         "Decimal": [*map(Decimal, ["0", "-0.00", "1.50", "1E+3", "0.000001", "1E-7", "-12.5E+40", "9" * 50])],
         "UUID": [UUID(int=random.getrandbits(128)) for _ in range(20)],
         "Day": list(Day),
@@ -229,7 +236,9 @@ def test_keys_go_where_sofarpc_sends_them(jvm, kind):
     urls = ["10.0.0.1:12200", "10.0.0.11:2200", *(f"10.0.1.{n}:12200?weight={n}" for n in range(1, 30))]
     members = [Server(parse_address(url)) for url in urls]
     keys = sample_keys()[kind]
-    texts = [str(struct.unpack("q", struct.pack("d", key))[0] if kind == "float" else key) for key in keys]
+    texts = [
+        str(struct.unpack("q", struct.pack("d", key))[0] if kind.lower() == "float" else key) for key in keys
+    ]
     placed = jvm.call("cluster.Ring.place", addresses=urls, kind=kind, keys=texts)
     expected = [members[urls.index(url)] for url in placed]
     assert picks(ConsistentHash(), members, keys) == expected

@@ -14,7 +14,7 @@ pytestmark = both_clients
 NAMES = ["random", "round_robin", "weighted_round_robin", "least_loaded", "local_first", "consistent_hash"]
 
 
-@pytest.mark.parametrize("balancer", NAMES)
+@pytest.mark.parametrize("balancer", [name for name in NAMES if name != "consistent_hash"])
 async def test_only_servers_that_are_up_and_have_weight_get_calls(connect, balancer):
     async with nodes(3) as (*wanted, unwanted):
         target = [*addresses(wanted), unwanted.address + "?weight=0", free_address()]
@@ -35,11 +35,24 @@ async def test_calls_follow_the_weights_from_the_first_on(connect, balancer, sha
         assert (await answers(client, 200))[heavy.address] in share
 
 
-async def test_weight_0_everywhere_is_an_error_that_says_so(connect):
-    async with connect(free_address() + "?weight=0") as client:
-        for attempt in client.connect(), client.invoke("hello"):
-            with pytest.raises(bolt.ConnectError, match="every address has weight 0"):
-                await attempt
+@pytest.mark.parametrize("balancer", NAMES)
+async def test_with_weight_0_everywhere_all_get_calls(connect, balancer):
+    async with (
+        nodes(2) as both,
+        connect([node.address + "?weight=0" for node in both], balancer=balancer) as client,
+    ):
+        await client.connect()
+        assert {await client.invoke(str(key)) for key in range(60)} == set(addresses(both))
+
+
+async def test_weight_0_moves_no_key_on_the_ring(connect):
+    async def owners(target):
+        async with connect(target, balancer="consistent_hash") as client:
+            return [await client.invoke(str(key)) for key in range(60)]
+
+    async with nodes(2) as (first, second):
+        expected = await owners([first.address, second.address])
+        assert await owners([first.address + "?weight=0", second.address]) == expected
 
 
 async def test_a_server_gets_its_weight_when_it_is_warm(connect):

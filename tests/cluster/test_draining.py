@@ -50,7 +50,7 @@ class Listing:
 
 
 def is_notice(frame):
-    return (frame.type, frame.command, frame.status, frame.body) == (REPLY, 2, 0, b"")
+    return (frame.type, frame.command, frame.id, frame.body) == (REPLY, 2, 0, b"")
 
 
 @both_clients

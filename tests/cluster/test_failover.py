@@ -5,8 +5,9 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 import bolt
+from bolt import hessian, java
 from bolt._client import failover
-from bolt._codec import Frame
+from bolt._codec import Frame, encode_headers
 from tests.cluster.nodes import InOrder, Node, Shop, addresses, answers, call_until, nodes, state
 from tests.support import PATIENCE, REPLY, HandServer, both_clients, server_with, until
 
@@ -200,7 +201,8 @@ async def test_a_server_that_reads_nothing_is_set_aside(connect, quick_pools):
         Node() as node,
         connect([deaf.address, node.address], balancer=InOrder()) as client,
     ):
-        await client.oneway("x" * 20_000_000, timeout=20)
+        with pytest.raises(bolt.CallTimeoutError, match="room to send"):
+            await client.oneway("x" * 20_000_000, timeout=0.5)
         await time_out_until_set_aside(client, deaf.address)
         await client.close(0)
 
@@ -219,3 +221,61 @@ async def test_the_last_server_is_used_however_it_fails(connect, monkeypatch):
         await until(lambda: "last" in sick.ran)
         sick.gate.set()
         assert await call == sick.address
+
+
+async def refuse_all(peer, refusal, seen):
+    wire = await peer.accept()
+    while frame := await wire.receive():
+        seen.append(frame)
+        wire.send(refusal._replace(id=frame.id))
+
+
+DRAINING = Frame(REPLY, 2, 0, header=encode_headers({"bolt.refused": "it is shutting down"}), status=4)
+STOPPED = Frame(
+    REPLY,
+    2,
+    0,
+    body=hessian.dumps(
+        java.Object(
+            "com.alipay.sofa.rpc.core.response.SofaResponse",
+            {
+                "isError": True,
+                "errorMsg": "RPC-019990009: stopped",
+                "appResponse": None,
+                "responseProps": None,
+            },
+        )
+    ),
+)
+
+
+@pytest.mark.parametrize("refusal", [DRAINING, STOPPED], ids=["bolt", "SOFARPC"])
+async def test_a_peer_that_keeps_shutting_down_is_asked_ever_less_often(connect, refusal):
+    seen = []
+    async with HandServer() as peer, connect(peer.address, retries=0, timeout=0.5) as client:
+        refusing = asyncio.create_task(refuse_all(peer, refusal, seen))
+        with pytest.raises((bolt.ServerBusyError, bolt.CallTimeoutError)):
+            await client.proxy(Shop).hold("x")
+        assert 2 <= len(seen) <= 9
+        assert len(seen) - 1 <= client.stats().retries <= len(seen)
+        refusing.cancel()
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "may_have_run"),
+    [
+        (3, bolt.ConnectionLostError, True),
+        (6, bolt.ConnectError, False),
+        (7, bolt.CallTimeoutError, True),
+        (0x10, bolt.ConnectionLostError, True),
+    ],
+)
+async def test_a_proxys_statuses(connect, status, error, may_have_run):
+    async with HandServer() as proxy, Node() as node:
+        refusing = asyncio.create_task(refuse_all(proxy, Frame(REPLY, 2, 0, status=status), []))
+        async with connect([proxy.address, node.address], balancer=InOrder(), timeout=20) as client:
+            with pytest.raises(error) as raised:
+                await client.with_options(retries=0).invoke("x")
+            assert (raised.value.status, raised.value.may_have_run) == (status, may_have_run)
+            assert await client.with_options(idempotent=may_have_run).invoke("x") == node.address
+        refusing.cancel()

@@ -12,7 +12,6 @@ from contextlib import suppress
 
 import bolt
 import bolt.testing
-from bolt._client import blocking_client
 
 LARGE = 16_000_000
 
@@ -188,11 +187,6 @@ def end_with_work_outstanding():
 
 def end_after_a_one_way_call():
     desk.weigh.oneway(bytes(LARGE))
-
-
-def end_patiently_after_a_one_way_call():
-    blocking_client._FLUSH_AT_EXIT = 60  # For a loaded machine.
-    end_after_a_one_way_call()
 
 
 if __name__ == "__main__":

@@ -87,7 +87,7 @@ def test_a_subscription_is_renewed_on_each_connection(server):
         client.connect()
         assert names.get(timeout=PATIENCE) == "stock"
         (connection,) = server.connections
-        asyncio.run_coroutine_threadsafe(connection.close(), connection._driver.loop).result(PATIENCE)
+        asyncio.run_coroutine_threadsafe(connection.close(), connection._scheduler.loop).result(PATIENCE)
         assert names.get(timeout=PATIENCE) == "stock"
 
 

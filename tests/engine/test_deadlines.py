@@ -150,7 +150,7 @@ async def test_finished_calls_hold_nothing_even_without_the_collector(connect):
                 assert (call.exception() is not None) == payload.fail
             del payload
             assert not any(reference() for reference in references)
-            assert client.connections[0]._driver.deadlines.count == 0
+            assert client.connections[0]._scheduler.deadlines.count == 0
         finally:
             gc.enable()
 

@@ -98,18 +98,15 @@ async def test_a_touched_task_ends_and_serves_no_other_request(touch, suspends):
         await until(lambda: touch != "callback" or sorted(ended) == sorted(requests * 2))
 
 
-@pytest.mark.parametrize("suspends", [False, True])
-async def test_untouched_tasks_are_used_again(suspends):
+async def test_handlers_that_never_suspend_share_a_task():
     async def handler(request):
-        if suspends:
-            await asyncio.sleep(0)
         runners.add(asyncio.current_task().get_coro())
 
     runners = set()
     async with server_with(handler) as server, bolt.AsyncClient(server.address) as client:
         for _ in range(50):
             await client.invoke("x")
-    assert len(runners) <= 2
+    assert len(runners) == 1
 
 
 async def test_handlers_start_in_the_order_of_their_requests():
@@ -150,3 +147,55 @@ async def test_a_plain_wrapper_around_an_async_handler_works():
         return bolt.context().remaining > 0
 
     assert await call_each(functools.wraps(inner)(lambda request: inner(request)), ["x"]) == [True, True]
+
+
+async def test_a_task_factory_makes_every_handlers_task():
+    def factory(loop, coroutine, **options):
+        async def wrapped():
+            trace.set("from the factory")
+            return await coroutine
+
+        return asyncio.Task(wrapped(), loop=loop, **options)
+
+    async def handler(request):
+        await asyncio.sleep(0) if request == "suspend" else None
+        return [trace.get(), bolt.context().remaining > 0]
+
+    asyncio.get_running_loop().set_task_factory(factory)
+    assert await call_each(handler, ["return", "suspend"]) == [["from the factory", True]] * 4
+
+
+class Later:
+    def __init__(self, value):
+        self.value = value
+
+    def __await__(self):
+        return asyncio.sleep(0, self.value).__await__()
+
+
+@pytest.mark.parametrize("kind", ["def", "async"])
+@pytest.mark.parametrize("returns", ["call", "future", "custom"])
+async def test_a_handler_may_return_any_awaitable(kind, returns):
+    def relay(request):
+        if returns == "future":
+            return asyncio.wrap_future(blocking.submit(request), loop=loop)
+        return backend.invoke(request) if returns == "call" else Later(request)
+
+    async def async_relay(request):
+        return relay(request)
+
+    loop = asyncio.get_running_loop()
+    async with server_with() as server, bolt.AsyncClient(server.address) as backend:
+        with bolt.Client(server.address) as blocking:
+            assert await call_each(relay if kind == "def" else async_relay, ["a", "b"]) == ["a", "b"] * 2
+
+
+async def test_handlers_may_share_the_future_of_their_first_step():
+    async def handler(request):
+        if request == "last":
+            asyncio.get_running_loop().call_later(0.001, shared.set_result, "done")
+        return await shared
+
+    shared = asyncio.get_running_loop().create_future()
+    async with server_with(handler) as server, bolt.AsyncClient(server.address) as client:
+        assert await asyncio.gather(*map(client.invoke, ["x"] * 20 + ["last"])) == ["done"] * 21

@@ -119,8 +119,8 @@ async def test_senders_wait_for_a_stalled_peer_and_all_finish(connect):
         channel = client.connections[0]._channel
         proxy.stall()
         calls = asyncio.gather(*(send(BIG) for _ in range(60) for send in (client.invoke, client.oneway)))
-        await until(lambda: channel.in_flight - channel.table.count > 50)
-        assert channel.link.unsent() < 4 * len(BIG)
+        await until(lambda: channel.unsent and channel.in_flight > 80)
+        assert channel.unsent < 4 * len(BIG)
         with pytest.raises(bolt.CallTimeoutError, match="room to send") as caught:
             await client.invoke("expired", timeout=0.01)
         assert not caught.value.may_have_run
@@ -162,22 +162,39 @@ async def test_a_client_that_reads_no_replies_is_no_longer_read():
         await until(lambda: server.connections and not server.connections[0]._channel.reading)
         async with bolt.AsyncClient(server.address) as other:
             assert await other.invoke("x") == BIG
-        assert server.connections[0]._channel.link.unsent() < 4 * len(BIG)
+        assert server.connections[0]._channel.unsent < 4 * len(BIG)
         assert [(await wire.receive()).id for _ in range(300)] == list(range(1, 301))
 
 
-async def test_queued_requests_are_refused_once_unread_replies_reach_the_limit():
+async def test_queued_requests_wait_once_unread_replies_reach_the_limit():
     gate, limits = Gate(), bolt.Limits(max_queued_bytes=100 * len(BIG))
     async with (
         server_with(lambda request: gate(BIG), threads=1, limits=limits) as server,
         wire_to(server.address) as wire,
     ):
-        wire.send(*(request(id) for id in range(1, 2001)))
-        await until(lambda: server.stats().requests_in_flight == 2000)
+        wire.send(*(request(id, timeout=60_000) for id in range(1, 501)))
+        await until(lambda: server.stats().executor_queued == 499)
         gate.open.set()
-        await until(lambda: server.stats().requests_in_flight == 0)
+        await until(lambda: not server.stats().executor_running)
         assert server.stats().requests["ok"] < 200
-        assert {(await wire.receive()).status for _ in range(2000)} == {0, 4}
+        replies = [await wire.receive() for _ in range(500)]
+        assert sorted((reply.id, reply.status) for reply in replies) == [(id, 0) for id in range(1, 501)]
+
+
+@both_clients
+@pytest.mark.parametrize("kind", ["def", "suspending"])
+async def test_a_client_that_reads_gets_replies_far_past_the_limit(connect, kind):
+    async def suspending(request):
+        await until(lambda: server.stats().requests_in_flight + server.stats().requests["ok"] == 200)
+        return BIG
+
+    handler = suspending if kind == "suspending" else lambda _: BIG
+    async with (
+        server_with(handler, limits=bolt.Limits(max_queued_bytes=4 * len(BIG))) as server,
+        connect(server.address, timeout=60) as client,
+    ):
+        await client.connect()
+        assert await asyncio.gather(*(client.submit("x") for _ in range(200))) == [BIG] * 200
 
 
 @both_clients
@@ -221,9 +238,10 @@ async def test_excess_requests_are_refused_while_a_reply_is_awaited():
         await until(lambda: server.connections)
         awaited = server.connections[0].submit("question", timeout=60)
         await wire.receive()
-        wire.send(*(request(id) for id in range(1, 5)), request(5, type=ONEWAY), heartbeat(6))
+        wire.send(*(request(id) for id in range(1, 5)), request(5, type=ONEWAY))
         refusal = await wire.receive()
         assert (refusal.id, refusal.status) == (4, 4) and b"max_requests" in refusal.header
+        wire.send(heartbeat(6))
         assert (await wire.receive()).id == 6
         assert server.stats().requests["dropped"] == 1
         awaited.cancel()
@@ -251,7 +269,7 @@ async def test_close_keeps_its_limit_when_the_peer_is_frozen(connect):
         channel = client.connections[0]._channel
         proxy.stall()
         calls = asyncio.gather(*(client.submit(BIG, timeout=600) for _ in range(100)), return_exceptions=True)
-        await until(lambda: channel.link.unsent())
+        await until(lambda: channel.unsent)
         await asyncio.wait_for(client.close(timeout=0.05), 10)
         failures = await calls
     assert {type(failure) for failure in failures} == {bolt.ConnectionLostError}

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from bolt._pending import Deadlines, Pending, Table
+from bolt._core.engine import Deadlines, Pending, Table
 
 
 @pytest.mark.parametrize("start", [0, 2**31 - 500, 2**32 - 500])

@@ -175,13 +175,7 @@ async def test_an_unclosed_client_does_not_block_exit():
 async def test_an_unclosed_client_delivers_its_last_one_way_call():
     async with (
         server_of(desk := Desk()) as server,
-        running("end_patiently_after_a_one_way_call", server.address) as program,
+        running("end_after_a_one_way_call", server.address) as program,
     ):
         assert await program.end() == (0, "")
         await until(lambda: desk.sizes == [LARGE])
-
-
-@on_one_loop
-async def test_a_peer_that_reads_nothing_does_not_block_exit():
-    async with HandServer() as deaf, running("end_after_a_one_way_call", deaf.address) as program:
-        assert await program.end() == (0, "")

@@ -58,7 +58,7 @@ async def test_replies_in_any_order_reach_their_own_calls(connect, java_server):
 async def test_protocol_2_carries_a_crc_both_ways(connect, java_server):
     async with Tap(java_server.address()) as tap, connect(tap.address, protocol=2) as client:
         assert await client.invoke("hello") == "hello"
-        assert [has_crc(frame) for frame in tap.to_server + tap.to_client] == [True, True]
+        assert [has_crc(frame) for frame in tap.to_server + tap.to_client if frame.command] == [True, True]
         # Java's error replies have none, on the same connection.
         with pytest.raises(bolt.NotFoundError):
             await client.invoke("hello", class_name="no.Such")

@@ -1,10 +1,11 @@
-"""Fixtures for the Java peer. A JVM lasts for the session, and a server in it for one test."""
+"""Fixtures for the peers. A JVM lasts for the session, and a server in it for one test."""
 
 import contextlib
 import functools
 
 import pytest
 
+from tests.peers import released
 from tests.peers.jvm import Jvm, missing_tools
 
 
@@ -38,3 +39,12 @@ def java_server(jvm):
 def java_provider(jvm):
     with jvm.new("peer.Provider") as provider:
         yield provider
+
+
+@pytest.fixture(scope="session")
+def last_release():
+    """Gives `released.running`."""
+    if not released.is_available():
+        pytest.skip(f"The last release is built from the commit {released.COMMIT}, which this copy lacks")
+    released.build()
+    return released.running

@@ -204,7 +204,7 @@ async def test_a_miss_shows_what_was_sent_and_what_is_near(serializer, call, sho
 def test_the_published_timeout_suits_the_slowest_method(timeouts, published):
     methods = {f"m{n}": bolt.method(timeout=each)(lambda self: None) for n, each in enumerate(timeouts)}
     server = server_of(bolt.service(type("Timed", (), methods))())
-    assert list(server._setup.provider.parameters().values()) == [{"timeout": str(published)}]
+    assert list(server._config.provider.parameters().values()) == [{"timeout": str(published)}]
 
 
 def test_annotations_give_the_java_signature():

@@ -89,7 +89,7 @@ async def test_a_peer_cannot_make_the_server_keep_what_it_sends():
 
 
 async def test_a_client_keeps_a_bounded_number_of_methods(monkeypatch):
-    monkeypatch.setattr("bolt.calls._options.MOST_OPERATIONS", 10)
+    monkeypatch.setattr("bolt._core.engine.MOST_OPERATIONS", 10)
     async with client_of(Stock()) as client:
         for n in range(30):
             client.method(Stock.name, unique_id=str(n))
@@ -97,3 +97,25 @@ async def test_a_client_keeps_a_bounded_number_of_methods(monkeypatch):
                 await client.call("services.Stock", f"method{n}")
         assert len(client._options.operations) <= 10
         assert await client.proxy(Stock).name() == "stock"
+
+
+@pytest.mark.parametrize("dialect", [3, 4])
+async def test_an_argument_may_refer_to_a_part_of_an_envelope_that_was_passed_over(dialect):
+    async with server_of(Stock(), dialect=dialect) as server, wire_to(server.address) as peer:
+        for trace in "1", "张" * 40, "3" * 40_000:
+            shared = {"id": trace}
+            fields = {"methodName": "echo", "requestProps": {"trace": shared, "at": 0.5, "n": java.Int(1)}}
+            head = java.Object(wire.REQUEST_CLASS, fields | {"methodArgSigs": ["java.lang.Object"]})
+            body = hessian.dumps(head, dialect=dialect) + {3: b"\x4a\x02", 4: b"\x51\x92"}[dialect]
+            reply = await ask(peer, body, {"service": STOCK, wire.METHOD: "echo"})
+            assert hessian.loads(reply.body, dialect=dialect).appResponse == shared
+
+
+async def test_a_method_name_is_told_from_a_service_name_of_the_same_bytes():
+    async with server_of(Stock()) as server, wire_to(server.address) as peer:
+        for fields, found in [
+            ({"methodName": "name", "targetServiceUniqueName": STOCK}, True),
+            ({"targetServiceUniqueName": "name", "methodName": STOCK}, False),
+        ]:
+            reply = await ask(peer, hessian.dumps(java.Object(wire.REQUEST_CLASS, fields)), {})
+            assert hessian.loads(reply.body).isError is not found

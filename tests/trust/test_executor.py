@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import bolt
-from bolt.dispatch import executor as executor_module
+from bolt._endpoint import thread_pool
 from tests.support import PATIENCE, server_with, until_blocking
 
 
 @pytest.fixture
 def restless_threads(monkeypatch):
-    monkeypatch.setattr(executor_module, "_IDLE_SECONDS", 0.00005)
+    monkeypatch.setattr(thread_pool, "_IDLE_SECONDS", 0.00005)
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
     yield
@@ -23,7 +23,7 @@ def restless_threads(monkeypatch):
 @pytest.mark.usefixtures("restless_threads")
 @pytest.mark.parametrize("threads", [1, 3])
 def test_no_job_is_stranded_while_threads_come_and_go(threads):
-    executor, before = bolt.Executor(threads), set(threading.enumerate())
+    executor, before = thread_pool.ThreadPool(threads), set(threading.enumerate())
 
     def submit(offset):
         for number in range(offset, offset + 300):

@@ -42,12 +42,6 @@ async def secure_wire_to(address, context):
         await wire.close()
 
 
-async def warm_up(wire):
-    """From its second request on, a server starts each handler before it reads the next frame."""
-    wire.send(request(1))
-    await wire.receive()
-
-
 def nested(depth):
     value = []
     for _ in range(depth - 1):
@@ -242,22 +236,21 @@ async def test_a_client_that_awaits_a_reply_refuses_the_excess(connect, name, va
         assert await call == "answer"
 
 
-async def test_unread_replies_of_running_handlers_close_the_connection(caplog):
-    release = asyncio.Event()
-
+async def test_a_peer_that_sends_but_leaves_its_replies_unread_is_cut_off(caplog):
     async def inflate(request):
         await release.wait()
         return BIG
 
-    async with (
-        server_with(inflate, limits=bolt.Limits(max_queued_bytes=1 << 20)) as server,
-        wire_to(server.address) as wire,
-    ):
+    caplog.set_level(logging.INFO)
+    release, limits = asyncio.Event(), bolt.Limits(max_queued_bytes=1 << 20, write_timeout=0.1)
+    async with server_with(inflate, limits=limits) as server, wire_to(server.address) as wire:
         wire.send(*(request(id) for id in range(1, 201)))
         await until(lambda: server.stats().requests_in_flight == 200)
+        question = server.connections[0].submit("keeps the server reading", timeout=60)
         release.set()
-        await until(lambda: not server.connections)
-    assert "max_queued_bytes" in caplog.text
+        await until(lambda: not server.connections or wire.send(heartbeat(1)))
+        with pytest.raises(bolt.ConnectionLostError, match="write_timeout"):
+            await question
 
 
 async def test_frame_timeout_is_not_put_off_by_a_trickle(contexts, caplog):
@@ -311,7 +304,6 @@ async def test_write_timeout_on_a_server(contexts, caplog):
         server_with(inflate, limits=bolt.Limits(write_timeout=0.05), ssl=contexts[0]) as server,
         secure_wire_to(server.address, contexts[1]) as wire,
     ):
-        await warm_up(wire)
         wire.send(*(request(id) for id in range(1, 1001)))
         await until(lambda: "write_timeout (0.05 s)" in caplog.text)
         assert server.stats().requests["ok"] < 200
@@ -326,11 +318,10 @@ async def test_a_slow_reader_gets_every_reply_and_starves_no_one(contexts):
         secure_wire_to(server.address, contexts[1]) as wire,
         bolt.AsyncClient(server.address, ssl=contexts[1]) as other,
     ):
-        await warm_up(wire)
         wire.send(*(request(id) for id in range(1, 101)))
         for id in range(1, 101):
             assert (await wire.receive()).id == id
-            assert server.connections[0]._channel.link.unsent() < 4 * len(BIG)
+            assert server.connections[0]._channel.unsent < 4 * len(BIG)
             if id % 10 == 0:
                 assert await other.invoke("x") == BIG
 

@@ -36,7 +36,7 @@ async def test_each_call_keeps_its_own_deadline(connect, stage, awaited, authori
             await client.connect()
         proxy.stall()
         patient = [asyncio.create_task(client.invoke("patient"))]
-        while stage == "write" and client.connections[0]._channel.link.unsent() <= 256 << 10:
+        while stage == "write" and client.connections[0]._channel.unsent <= 256 << 10:
             patient.append(client.submit("patient".ljust(4 << 20)))
             await asyncio.sleep(0.01)
 

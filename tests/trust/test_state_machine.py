@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 import bolt
+from bolt._core.engine import send_notice
 from tests.conftest import LOOPS
 from tests.fault_proxy import FaultProxy
 from tests.support import PATIENCE, both_clients, server_with, until, until_blocking
@@ -139,7 +140,7 @@ class Calls(RuleBasedStateMachine):
             if by == "server":
                 self.runner.run(connection.close(0))
             elif by == "notice":
-                self.loop.call_soon(connection._channel.send_notice)
+                self.loop.call_soon(send_notice, connection._channel)
         self.turn(turns)
 
     @rule()

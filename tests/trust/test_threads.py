@@ -1,4 +1,4 @@
-"""The driver in which callers' threads do their own I/O."""
+"""The transport in which callers' threads do their own I/O."""
 
 import asyncio
 import random
@@ -77,8 +77,28 @@ def test_an_interrupt_never_damages_the_stream(contexts):
             else:
                 assert reply == body
             assert client.invoke(body[::-1]) == body[::-1]
-        # OpenSSL can lose a record to an interrupt, and the connection then has to go.
-        assert client_context or client.stats().connections_opened == 1
+        assert client.stats().connections_opened == 1
+
+
+def test_a_signal_handler_may_make_calls(contexts):
+    def call_within(*_):
+        if armed:
+            armed.clear()
+            inner.append(client.invoke("inner"))
+
+    inner, body = [], "x" * 100_000
+    with (
+        serve(server=server_with(ssl=contexts[0])) as server,
+        bolt.Client(server.address, ssl=contexts[1], timeout=10) as client,
+        interrupts() as armed,
+    ):
+        client.connect()
+        signal.signal(signal.SIGUSR1, call_within)
+        while len(inner) < 200:
+            armed.append(True)
+            assert client.invoke(body) == body
+        armed.clear()
+    assert set(inner) == {"inner"}
 
 
 async def test_a_one_way_sender_that_waits_for_room_leaves_the_reading_to_others():
@@ -90,11 +110,9 @@ async def test_a_one_way_sender_that_waits_for_room_leaves_the_reading_to_others
         await client.invoke("connect")
         channel = client.connections[0]._channel
         proxy.stall()
-        while channel.link.unsent() < 1 << 20:
-            await client.oneway("x" * (8 << 20))
-        sending = asyncio.create_task(client.oneway("waits"))
-        await until(lambda: channel.in_flight)
-        assert not channel.link.led
+        sending = asyncio.gather(client.oneway("x" * (32 << 20)), client.oneway("x" * (32 << 20)))
+        await until(lambda: channel.in_flight == 2)
+        assert not channel.transport.has_leader
         proxy.flow()
         await sending
 
@@ -157,7 +175,7 @@ async def test_a_caller_reads_no_faster_than_the_loop_handles_what_it_read():
         call = asyncio.create_task(client.invoke("question", timeout=60))
         wire = await peer.accept()
         question = await wire.receive()
-        await until(lambda: client.connections[0]._channel.link.led)
+        await until(lambda: client.connections[0]._channel.transport.has_leader)
         wire.send(*[request(1, "x" * 100_000, type=ONEWAY)] * 400, reply(question.id, "answer"))
         try:
             await until(entered.is_set)

@@ -225,7 +225,7 @@ async def test_close_keeps_its_limit_when_the_peer_is_frozen(connect, queued, au
         connect(proxy.address, ssl=authority.client()) as client,
     ):
         await client.invoke("connect")
-        links = [end.connections[0]._channel.link for end in (client, server)]
+        links = [end.connections[0]._channel.transport for end in (client, server)]
         proxy.stall()
         calls = [end.submit(BIG, timeout=600) for end in (client, server.connections[0]) * queued]
         await asyncio.wait_for(asyncio.gather(client.close(timeout=0.05), server.close()), 10)

@@ -28,6 +28,7 @@ public final class Ring {
             case "int" -> new BigInteger(text);
             case "bool" -> Boolean.valueOf(text);
             case "float" -> Double.longBitsToDouble(Long.parseLong(text));
+            case "Float" -> (float) Double.longBitsToDouble(Long.parseLong(text));
             case "Decimal" -> new BigDecimal(text);
             case "UUID" -> UUID.fromString(text);
             case "Day" -> DayOfWeek.of(Integer.parseInt(text));

@@ -1,0 +1,93 @@
+# The frames that belong to no call: heartbeats, the agreement on features, and the drain notice.
+#
+# Java and MOSN complete whichever call has a reply's id, even if that reply is a heartbeat's. So the only
+# reply that is sent unasked is the notice, and only with an id that none of the peer's calls has.
+
+cdef bytes OFFER = b"bolt.offer"
+cdef bytes ACCEPT = b"bolt.accept"
+cdef int STATUS_BUSY = Status.BUSY
+
+FEATURES = frozenset()  # The extensions of the protocol that this version of bolt speaks.
+
+
+@cython.final
+cdef class Features:
+    """The extensions that both ends of one connection speak.
+
+    A proxy passes a call's headers on, but answers heartbeats itself. So a client offers its features in a
+    heartbeat, and a bolt server's answer accepts those that it shares. Any other peer's answer is bare.
+    """
+
+    cdef readonly frozenset agreed
+    cdef readonly bint is_pending  # An offer awaits its answer.
+    cdef int32_t offer_id
+
+    def __cinit__(self):
+        self.agreed = frozenset()
+
+    cdef bint agree(self, Span header, bytes key) except -1:
+        """Takes the peer's list from a heartbeat, and says whether that had one."""
+        cdef bytes listed
+        try:
+            listed = find_header(header, key)
+        except SerializationError:  # To other implementations the header is opaque, and need not be a map.
+            return False
+        if listed is not None:
+            self.agreed = FEATURES.intersection(listed.decode("latin-1").split(","))
+        return listed is not None
+
+
+cdef bytes feature_header(bytes key, features):
+    return encode_headers({key.decode(): ",".join(sorted(features))})
+
+
+def offer_features(Channel channel not None):
+    """Makes the offer the first frame. It leaves with the next flush, and no call waits for its answer."""
+    cdef bytes header = feature_header(OFFER, FEATURES)
+    cdef FrameView frame = new_heartbeat(channel)
+    frame.header = span_of(header)
+    channel.features.offer_id, channel.features.is_pending = frame.id, True
+    channel.write_frame(&frame, b"", None)
+
+
+def send_heartbeat(Channel channel not None):
+    """It takes no place in the table, as any byte received proves the peer alive."""
+    cdef FrameView frame = new_heartbeat(channel)
+    channel.write_frame(&frame, b"", None)
+    channel.flush()
+
+
+def send_notice(Channel channel not None):
+    """Tells the peer to send no more requests. Java takes it for a late reply, and only logs it."""
+    cdef FrameView frame = new_frame(channel.framing, TYPE_REPLY, COMMAND_REPLY, NOTICE_ID)
+    # Java's ids wrap through 0. A call with that id which is still on its way is about to be refused anyway.
+    frame.status = STATUS_BUSY
+    if not channel.peer_uses_notice_id:
+        channel.reply(&frame, b"")
+        channel.flush()
+
+
+cdef FrameView new_heartbeat(Channel channel) except *:
+    return new_frame(channel.framing, TYPE_REQUEST, COMMAND_HEARTBEAT, channel.table.next_id())
+
+
+cdef answer_heartbeat(Channel channel, const FrameView* heartbeat):
+    cdef FrameView frame = new_frame(heartbeat.framing, TYPE_REPLY, COMMAND_HEARTBEAT, heartbeat.id)
+    cdef bytes header = b""
+    if heartbeat.type == TYPE_ONEWAY or channel.is_overfull():
+        return
+    if channel.features.agree(heartbeat.header, OFFER):
+        header = feature_header(ACCEPT, channel.features.agreed)
+    frame.header = span_of(header)
+    channel.reply(&frame, b"")
+    channel.flush_soon(0)
+
+
+cdef take_control_reply(Channel channel, const FrameView* frame):
+    """For a reply that no call awaits. Most are just late."""
+    cdef Features features = channel.features
+    if frame.command == COMMAND_REPLY and frame.id == NOTICE_ID:
+        channel.retire()
+    elif frame.command == COMMAND_HEARTBEAT and features.is_pending and frame.id == features.offer_id:
+        features.agree(frame.header, ACCEPT)
+        features.is_pending = False

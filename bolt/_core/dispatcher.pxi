@@ -1,0 +1,128 @@
+# Routes each admitted request, and has its handler run.
+
+OUTCOMES = ("ok", "error", "busy", "expired", "not_found", "undecodable", "dropped")
+
+cdef double LOG_INTERVAL = 1.0
+
+
+@cython.final
+cdef class Dispatcher(Job):
+    """Only it answers "busy" or "not found", and only before a handler starts."""
+
+    cdef Scheduler scheduler
+    cdef dict processors  # By class name.
+    cdef object format
+    cdef Hooks hooks
+    cdef readonly HandlerTasks tasks
+
+    cdef list batch  # The requests for `batch_pool`, which gets them together.
+    cdef object batch_pool
+
+    cdef readonly Py_ssize_t active
+    cdef Py_ssize_t successes
+    cdef dict other_outcomes
+    cdef double next_log
+
+    def __init__(self, Scheduler scheduler not None, dict processors not None, format, Hooks hooks):
+        self.scheduler, self.processors, self.format, self.hooks = scheduler, processors, format, hooks
+        self.tasks, self.batch, self.other_outcomes = HandlerTasks(scheduler), [], dict.fromkeys(OUTCOMES, 0)
+
+    @property
+    def outcomes(self):
+        return {**self.other_outcomes, "ok": self.successes}
+
+    cdef dispatch(self, Request request, str refusal):
+        if request.route is None:  # One that was put back has been here before.
+            # A tracer wants to know what was refused, too.
+            error = self.find_route(request) if refusal is None or self.hooks is not None else None
+            if self.hooks is not None:
+                request.trace(error)
+        if refusal is not None:
+            self.refuse(request, refusal)
+        elif request.outcome is not None:
+            request.finish()
+        elif request.route.is_async:
+            self.tasks.start(request)
+        else:
+            self.enqueue(request, request.route.pool)
+
+    cdef find_route(self, Request request):
+        """Sets the request's route, or else its reply. Returns the error if it cannot be decoded."""
+        cdef const FrameView* frame = &request.frame
+        cdef Processor processor = self.processor_for(frame.class_name)
+        try:
+            if frame.command != COMMAND_REQUEST:
+                raise ProtocolError(f"unknown command {frame.command}")
+            if frame.header.size > request.channel.max_header_size:
+                raise ProtocolError(f"the header exceeds max_header_size ({request.channel.max_header_size})")
+            if processor is None:
+                name = copy_of(frame.class_name).decode(errors="replace")
+                request.set_reply("not_found", failures.not_found(name, self.format))
+                return self.log_sample(request, "has no handler", name)
+            try:
+                request.invocation = processor.open(frame)
+            except NotFoundError as miss:
+                reply = processor.not_found_reply(miss.message, self.format.using(frame.serializer))
+                request.set_reply("not_found", reply)
+                return self.log_sample(request, "has no handler", miss.message)
+        except Exception as error:
+            self.reject_undecodable(request, error)
+            return error
+        request.route = request.invocation.route
+        if request.invocation.header:
+            request.header = request.invocation.header + request.header
+
+    cdef Processor processor_for(self, Span class_name):
+        cdef Py_ssize_t place = 0
+        cdef PyObject* name
+        cdef PyObject* processor
+        if len(self.processors) > 8:
+            return self.processors.get(copy_of(class_name))
+        # Comparing a few names is quicker than making a key and hashing it.
+        while PyDict_Next(self.processors, &place, &name, &processor):
+            if spells(class_name, <bytes>name):
+                return <Processor>processor
+        return None
+
+    cdef reject_undecodable(self, Request request, error):
+        reply = failures.failure(Status.REQUEST_NOT_DESERIALIZABLE, error, self.format)
+        request.set_reply("undecodable", reply)
+        self.log_sample(request, "could not be decoded", str(error))
+
+    cdef refuse(self, Request request, str reason):
+        request.set_reply("dropped" if request.oneway else "busy", failures.refusal(reason))
+        if request.channel.is_overfull():
+            request.reply_body = None  # Or a peer that only ever sends could pile up refusals without end.
+        if reason != failures.DRAINING:  # Such a call only moves to another server.
+            self.log_sample(request, "was refused", reason)
+        request.finish()
+
+    cdef enqueue(self, Request request, pool):
+        if pool is not self.batch_pool or request.oneway:
+            self.run()
+        if request.oneway:
+            return pool.add(request)  # The connection bounds these, by slowing their sender.
+        # A thread that is woken before the loop has run out of jobs could only wait for the GIL.
+        self.batch_pool = pool
+        self.batch.append(request)
+        self.scheduler.hold(self)
+
+    cdef run(self):
+        if self.batch:
+            batch, self.batch = self.batch, []
+            for request, reason in self.batch_pool.offer(batch):
+                self.refuse(request, reason)
+
+    cdef count(self, Request request):
+        if request.outcome == "ok":
+            self.successes += 1
+        else:
+            self.other_outcomes[request.outcome] += 1
+        self.active -= 1
+
+    cdef log_sample(self, Request request, str what, detail):
+        # The peer chooses how often this happens, so the log gets a sample and the counters get all.
+        if monotonic() >= self.next_log:
+            self.next_log = monotonic() + LOG_INTERVAL
+            kind = "A one-way message" if request.oneway else "A request"
+            log.warning("%s from %s %s: %.300r", kind, request.peer, what, detail)

@@ -1,0 +1,307 @@
+import asyncio
+import concurrent.futures
+import socket
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine, Mapping, MutableMapping, Sequence
+from contextvars import ContextVar
+from typing import (
+    Any,
+    Final,
+    Generic,
+    Literal,
+    ParamSpec,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+    type_check_only,
+)
+
+from bolt._core.tls import TlsSession
+from bolt._endpoint.thread_pool import ThreadPool
+from bolt._endpoint.tracer import Tracer
+from bolt.discovery import ServiceKey
+from bolt.errors import BoltError
+from bolt.limits import Limits
+from bolt.serializers._format import Format
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_T = TypeVar("_T")
+
+# Foundations
+
+class Scheduler:
+    loop: Final[asyncio.AbstractEventLoop]
+    tasks: Final[set[asyncio.Task[Any]]]
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None: ...
+    def on_loop(self) -> bool: ...
+    def spawn(self, coroutine: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]: ...
+    def later(self, delay: float, callback: Callable[[], object]) -> asyncio.TimerHandle: ...
+    def post(self, function: Callable[[], object]) -> None: ...
+    def stop(self) -> None: ...
+
+class Event:
+    def set(self) -> None: ...
+    def wait(self, seconds: float) -> bool: ...
+
+# One connection
+
+class Transport:
+    closed: Final[asyncio.Future[None]]
+    tls: Final[TlsSession | None]
+    sent: Final[int]
+    def __init__(self, scheduler: Scheduler, sock: socket.socket, tls: TlsSession | None) -> None: ...
+    def start(self) -> None: ...
+    def close(self, flush: bool) -> None: ...
+    def disown(self) -> None: ...
+
+class ThreadedTransport(Transport): ...
+
+class Features:
+    agreed: Final[frozenset[str]]
+    is_pending: Final[bool]
+
+class Channel:
+    transport: Final[Transport]
+    requests: Final[RequestQueue]
+    features: Final[Features]
+    peer: Final[str]
+    observers: Final[list[Callable[[Channel], None]]]
+    error: Final[BoltError | None]
+    last_read: Final[float]
+    last_write: Final[float]
+    partial_since: Final[float]
+    replies: Final[int]
+    in_flight: Final[int]
+    unsent: Final[int]
+    reading: Final[bool]
+    retiring: Final[bool]
+    sent_oneway: Final[bool]
+    def __init__(
+        self, transport: Transport, requests: RequestQueue, peer: str, limits: Limits, protocol: int
+    ) -> None: ...
+    def flush(self) -> None: ...
+    def trim(self) -> None: ...
+    def retire(self) -> None: ...
+    def close(self, error: BoltError, flush: bool = False) -> None: ...
+
+def offer_features(channel: Channel) -> None: ...
+def send_heartbeat(channel: Channel) -> None: ...
+def send_notice(channel: Channel) -> None: ...
+
+# What both directions use
+
+class Operation:
+    name: Final[str]
+    service: Final[ServiceKey | None]
+    format: Final[Format]
+
+class Processor: ...
+
+class Route:
+    name: Final[str]
+
+class MessageRoute(Route):
+    def __init__(
+        self, handler: Callable[..., Any], class_name: str, pool: ThreadPool, result_type: Any, format: Format
+    ) -> None: ...
+
+class MessageProcessor(Processor):
+    def __init__(self, route: MessageRoute, request_type: Any) -> None: ...
+
+class Scope:
+    peer: Final[str]
+    connection: Final[Any]
+    headers: Final[dict[str, str]]
+    response_headers: Final[dict[str, str]]
+    baggage: Final[dict[str, str]]
+    response_baggage: Final[dict[str, str]]
+    remaining: Final[float]
+    cancelled: Final[bool]
+    view: Any
+    def __init__(
+        self,
+        peer: str,
+        headers: Mapping[str, str] | None,
+        baggage: Mapping[str, str] | None,
+        timeout: float | None,
+        connection: Any,
+    ) -> None: ...
+
+current_scope: ContextVar[Scope | None]
+
+class Rpc:
+    side: Final[Literal["client", "server"]]
+    """Whether this end makes the call or serves it. Over duplex, a server makes calls too."""
+    service: Final[str | None]
+    """The service's unique name. None for a bare message, and for a request that found no handler."""
+    method: Final[str | None]
+    """The method's name, or a bare message's class. None for a request that found no handler."""
+    peer: Final[str | None]
+    """None until an outgoing call has a connection."""
+    oneway: Final[bool]
+    request: Final[Any]
+    """A bare message, or the tuple of a method's arguments."""
+    headers: Final[dict[str, str]]
+    response: Final[Any]
+    response_headers: Final[dict[str, str]]
+    error: Final[BaseException | None]
+    outcome: Final[str | None]
+    """ok, error, busy or not_found; for a caller also timeout, cancelled or unavailable; for a server also
+    expired, undecodable or dropped. None until the end."""
+    attempt: Final[int]
+    """Counts from 1. It is 0 on the serving side, and until an outgoing call has a connection."""
+    will_retry: Final[bool]
+    request_size: Final[int]
+    response_size: Final[int]
+    """The bytes of the body, after compression."""
+    started: Final[float]
+    """By `time.monotonic()`."""
+    queue_time: Final[float]
+    """The seconds that a request waited for its handler, or an outgoing call for its first connection."""
+    duration: Final[float]
+    """The seconds since `started`, as of the latest ending."""
+    state: Final[dict[Any, Any]]
+    """For what a tracer keeps from one hook to the next. Use the tracer as the key."""
+
+class Hooks:
+    tracers: Final[tuple[Tracer, ...]]
+    def __init__(self, tracers: Sequence[Tracer], interceptors: Sequence[Callable[[Rpc], Any]]) -> None: ...
+
+# The way out
+
+class Options:
+    format: Final[Format]
+    hooks: Final[Hooks | None]
+    operations: Final[dict[Any, Any]]
+    def __init__(self, format: Format, timeout: float | None = None, hooks: Hooks | None = None) -> None: ...
+    def changed(self, changes: dict[str, Any]) -> Options: ...
+    def keep(self, identity: object, operation: Operation) -> None: ...
+
+class ChannelGroup:
+    channels: tuple[Channel, ...]
+    timeout: float
+    @property
+    def in_flight(self) -> int: ...
+    def count_in_flight(self) -> int: ...
+    def note_choice(self, call: Call) -> None: ...
+
+class Destination(ChannelGroup):
+    choose: Callable[[Call], Any] | None
+    scheduler: Final[Scheduler]
+    calls: Final[int]
+    errors: Final[dict[str, int]]
+    def __init__(self, scheduler: Scheduler) -> None: ...
+    def place(self, call: Call) -> None: ...
+    def should_retry(self, call: Call, error: BoltError) -> bool: ...
+
+class Resolver:
+    destination: Destination | None
+    destinations: dict[Any, Any] | None
+    run_on_pool: Callable[[Callable[[], None]], None]
+    def forget_destinations(self) -> None: ...
+    def resolve(self, service: ServiceKey | None) -> Destination: ...
+
+class Call:
+    history: Any
+    oneway: Final[bool]
+    remaining: Final[float]
+    peer: Final[str | None]
+    done: Final[bool]
+    hash_key: Final[object]
+    idempotent: Final[bool]
+    retries: Final[int]
+    def place(self) -> None: ...
+    def wait_in(self, queue: OrderedDict[Call, None]) -> None: ...
+    def send(self, channel: Channel) -> None: ...
+    def take_providers_timeout(self, timeout: float) -> None: ...
+    def fail(self, error: BaseException) -> None: ...
+    def abandon(self) -> None: ...
+
+class _Sending(TypedDict, total=False):
+    class_name: str | None
+    timeout: float | None
+    headers: Mapping[str, str] | None
+
+class Caller:
+    _resolver: Final[Resolver]
+    _options: Final[Options]
+    def __init__(self, resolver: Resolver, options: Options) -> None: ...
+    def with_options(
+        self,
+        *,
+        timeout: float | None = ...,
+        attempt_timeout: float | None = ...,
+        retries: int = ...,
+        idempotent: bool | None = ...,
+        hash_key: object = ...,
+        headers: Mapping[str, str] | None = ...,
+        baggage: Mapping[str, str] | None = ...,
+        response_headers: MutableMapping[str, str] | None = ...,
+        serializer: str | int = ...,
+        compression: str | None = ...,
+        dialect: int = ...,
+    ) -> Self: ...
+
+class AsyncCaller(Caller):
+    @overload
+    async def invoke(self, request: Any, *, returns: type[_T], **options: Unpack[_Sending]) -> _T: ...
+    @overload
+    async def invoke(self, request: Any, *, returns: Any = None, **options: Unpack[_Sending]) -> Any: ...
+    def submit(
+        self, request: Any, *, returns: Any = None, **options: Unpack[_Sending]
+    ) -> asyncio.Future[Any]: ...
+    async def oneway(self, request: Any, **options: Unpack[_Sending]) -> None: ...
+    async def ping(self, *, timeout: float | None = None) -> float: ...
+
+class BlockingCaller(Caller):
+    @overload
+    def invoke(self, request: Any, *, returns: type[_T], **options: Unpack[_Sending]) -> _T: ...
+    @overload
+    def invoke(self, request: Any, *, returns: Any = None, **options: Unpack[_Sending]) -> Any: ...
+    def submit(
+        self, request: Any, *, returns: Any = None, **options: Unpack[_Sending]
+    ) -> concurrent.futures.Future[Any]: ...
+    def oneway(self, request: Any, **options: Unpack[_Sending]) -> None: ...
+    def ping(self, *, timeout: float | None = None) -> float: ...
+
+class RemoteMethod:
+    def __init__(self, caller: Caller, operation: Operation) -> None: ...
+    def __call__(self, /, *positional: Any, **keywords: Any) -> Any: ...
+    def oneway(self, /, *positional: Any, **keywords: Any) -> Any: ...
+    def submit(self, /, *positional: Any, **keywords: Any) -> Any: ...
+
+@type_check_only
+class AsyncMethod(Generic[_P, _R]):
+    def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> Coroutine[Any, Any, _R]: ...
+    def oneway(self, *args: _P.args, **kwargs: _P.kwargs) -> Coroutine[Any, Any, None]: ...
+    def submit(self, *args: _P.args, **kwargs: _P.kwargs) -> asyncio.Future[_R]: ...
+
+@type_check_only
+class BlockingMethod(Generic[_P, _R]):
+    def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R: ...
+    def oneway(self, *args: _P.args, **kwargs: _P.kwargs) -> None: ...
+    def submit(self, *args: _P.args, **kwargs: _P.kwargs) -> concurrent.futures.Future[_R]: ...
+
+# The way in
+
+OUTCOMES: Final[tuple[str, ...]]
+
+class HandlerTasks:
+    def close(self) -> set[asyncio.Task[Any]]: ...
+
+class Dispatcher:
+    tasks: Final[HandlerTasks]
+    active: Final[int]
+    outcomes: Final[dict[str, int]]
+    def __init__(
+        self, scheduler: Scheduler, processors: dict[bytes, Processor], format: Format, hooks: Hooks | None
+    ) -> None: ...
+
+class RequestQueue:
+    connection: Any
+    refusal: str | None
+    def __init__(self, dispatcher: Dispatcher, limits: Limits) -> None: ...
+    def __len__(self) -> int: ...

@@ -1,0 +1,184 @@
+# Runs the tracers and interceptors of one client or server.
+
+cdef class Rpc:
+    """One call, as a tracer or an interceptor sees it. The stub file describes each attribute."""
+
+    cdef readonly str side, service, method, peer, outcome
+    cdef readonly object response, error
+    cdef readonly bint oneway, will_retry
+    cdef readonly int attempt
+    cdef readonly Py_ssize_t request_size, response_size
+    cdef readonly double started, queue_time, duration
+    cdef dict _state
+    cdef list entered  # The interceptors that wrap it.
+
+    @property
+    def state(self):
+        if self._state is None:
+            self._state = {}
+        return self._state
+
+    def __repr__(self):
+        return f"<Rpc {self.side} {self.service or ''}/{self.method} {self.outcome or 'in flight'}>"
+
+
+@cython.final
+cdef class Hooks:
+    cdef readonly tuple tracers
+    cdef tuple interceptors
+    cdef tuple start_rpc, client_before_send, client_received, server_received, server_send
+
+    def __init__(self, tracers, interceptors):
+        self.tracers, self.interceptors = tuple(tracers), tuple(interceptors)
+        self.start_rpc = bound(tracers, "start_rpc")
+        self.client_before_send = bound(tracers, "client_before_send")
+        self.client_received = bound(reversed(tracers), "client_received")
+        self.server_received = bound(tracers, "server_received")
+        self.server_send = bound(reversed(tracers), "server_send")
+
+    cdef enter(self, Rpc rpc):
+        """Raises what an interceptor refuses the call with. `leave` must follow either way."""
+        rpc.entered = []
+        for interceptor in self.interceptors:
+            try:
+                manager = interceptor(rpc)
+                if hasattr(manager, "__enter__"):
+                    manager.__enter__()
+                    rpc.entered.append(manager)
+                    continue
+            except StopIteration as stop:
+                raise as_failure(stop)
+            if manager is not None:
+                # Above all False, or a coroutine, from a check that would otherwise let everything pass.
+                raise TypeError(f"{interceptor!r} returned {manager!r}; an interceptor refuses by raising")
+
+    cdef leave(self, Rpc rpc, error):
+        """Returns the error that the call ends with, or None."""
+        while rpc.entered:
+            try:
+                if error is None:
+                    rpc.entered.pop().__exit__(None, None, None)
+                else:
+                    rpc.entered.pop().__exit__(type(error), error, error.__traceback__)
+            except StopIteration as stop:
+                error = as_failure(stop)
+            except Exception as replacement:
+                error = replacement
+        return error
+
+
+cdef as_failure(stop):
+    """Out of a coroutine, StopIteration would pass for the call's result, and no future can carry it."""
+    error = RuntimeError("an interceptor raised StopIteration")
+    error.__cause__ = stop
+    return error
+
+
+cdef tuple bound(tracers, str name):
+    return tuple([getattr(tracer, name) for tracer in tracers])
+
+
+cdef fire(tuple hooks, Rpc rpc, variables):
+    PyContext_Enter(variables)
+    try:
+        for hook in hooks:
+            try:
+                hook(rpc)
+            except Exception:
+                log.exception("The tracer's hook %r failed", hook)
+    finally:
+        PyContext_Exit(variables)
+
+
+cdef dict CALL_OUTCOMES = {
+    type(None): "ok",
+    asyncio.CancelledError: "cancelled",
+    errors.CallTimeoutError: "timeout",
+    errors.ServerBusyError: "busy",
+    errors.QueueFullError: "busy",
+    errors.NotFoundError: "not_found",
+    errors.ConnectError: "unavailable",
+    errors.ConnectionLostError: "unavailable",
+    errors.ProtocolError: "unavailable",
+}
+
+
+@cython.final
+cdef class OutgoingRpc(Rpc):
+    """Each hook gets a copy of the caller's context variables, as two threads may be in hooks at once."""
+
+    cdef readonly object request
+    cdef Hooks hooks
+    cdef object variables
+    cdef bytes header, reply_header
+    cdef dict _headers
+
+    @property
+    def headers(self):
+        if self._headers is None:
+            self._headers = decode_headers(self.header)
+        return self._headers
+
+    @property
+    def response_headers(self):
+        return decode_headers(self.reply_header or b"")
+
+    cdef start(self):
+        self.side, self.variables = "client", PyContext_CopyCurrent()
+        fire(self.hooks.start_rpc, self, PyContext_Copy(self.variables))
+        if self.hooks.interceptors:
+            PyContext_Enter(self.variables)
+            try:
+                self.hooks.enter(self)
+            finally:
+                PyContext_Exit(self.variables)
+
+    cdef bytes before_send(self, str peer, double now):
+        """Returns the header for this attempt."""
+        if self.attempt == 0:
+            self.queue_time = now - self.started
+        self.attempt += 1
+        self.peer, self.outcome, self.error, self.will_retry = peer, None, None, False
+        self.reply_header, self.response_size = None, 0
+        fire(self.hooks.client_before_send, self, PyContext_Copy(self.variables))
+        return self.header if self._headers is None else encode_headers(self._headers)
+
+    cdef retry(self, error):
+        self.will_retry = True
+        self.ended(error)
+
+    cdef finish(self, result, error):
+        """Returns the error that the caller is to get, or None."""
+        self.will_retry, self.response = False, result
+        if self.entered:
+            PyContext_Enter(self.variables)
+            try:
+                error = self.hooks.leave(self, error)
+            finally:
+                PyContext_Exit(self.variables)
+        self.ended(error)
+        return error
+
+    cdef ended(self, error):
+        self.error, self.duration = error, monotonic() - self.started
+        self.outcome = CALL_OUTCOMES.get(type(error), "error")
+        fire(self.hooks.client_received, self, PyContext_Copy(self.variables))
+
+
+@cython.final
+cdef class IncomingRpc(Rpc):
+    cdef Request source
+
+    @property
+    def request(self):
+        """Decoded only when someone asks, so that a request which is refused costs no more than it must."""
+        arguments = self.source.decoded_arguments()
+        return arguments[0] if arguments and self.service is None else arguments
+
+    @property
+    def headers(self):
+        return self.source.headers
+
+    @property
+    def response_headers(self):
+        return self.source.response_headers

@@ -1,0 +1,134 @@
+# Bare SOFABolt messages, which are a class name and a body, and heartbeats.
+
+@cython.final
+cdef class MessageOperation(Operation):
+    cdef object returns
+    cdef Codec requests, replies
+
+    def __init__(self, str class_name, format, returns):
+        super().__init__(class_name, class_name.encode(), format)
+        self.returns, self.requests, self.replies = returns, format.codec(Any), format.codec(returns)
+
+    cdef encode(self, request, int deadline):
+        return self.requests.encode(request)
+
+    cdef decode(self, const FrameView* frame):
+        cdef Codec codec = self.replies
+        if frame.body.size == 0 and frame.class_name.size == 0:
+            return None
+        if frame.serializer != self.serializer:
+            codec = self.format.using(frame.serializer).codec(self.returns)
+        return codec.decode(frame.body.data, frame.body.size)
+
+
+@cython.final
+cdef class HeartbeatOperation(Operation):
+    def __init__(self, format):
+        super().__init__("heartbeat", b"", format)
+        self.command, self.idempotent = COMMAND_HEARTBEAT, True
+
+    cdef encode(self, request, int deadline):
+        return b""
+
+    cdef decode(self, const FrameView* frame):
+        return None
+
+
+cdef Operation message_operation(Options options, request, class_name, returns):
+    if class_name is not None:
+        return named_operation(options, class_name, returns)
+    if request is None:
+        raise SerializationError("None has no class to route by; give class_name=")
+    cdef object kind = type(request) if returns is None else (type(request), returns)
+    operation = options.operations.get(kind)
+    if operation is None or is_big_integer(request):
+        operation = named_operation(options, java.class_name_of(request), returns)
+        if type_decides_class(request):
+            options.keep(kind, operation)
+    return <Operation>operation
+
+
+cdef Operation named_operation(Options options, class_name, returns):
+    operation = options.operations.get((class_name, returns))
+    if operation is None:
+        operation = MessageOperation(class_name, options.format, Any if returns is None else returns)
+        options.keep((class_name, returns), operation)
+    return <Operation>operation
+
+
+@cython.final
+cdef class MessageRoute(Route):
+    """A result is written in the serializer that its request came in."""
+
+    cdef object result_type, format
+    cdef list codecs  # By serializer.
+    cdef bytes declared_name
+    cdef dict names  # By the type of a result.
+
+    def __init__(self, handler, str class_name, pool, result_type, format):
+        super().__init__(handler, class_name, pool)
+        self.result_type, self.format, self.codecs, self.names = result_type, format, [None] * 256, {}
+        declared = java.class_name_for(result_type)
+        # A subclass travels under its own name, but `java.Int` and the like decide for a plain value.
+        if declared is not None and not isinstance(result_type, type):
+            self.declared_name = declared.encode()
+
+    cdef bytes class_name_of(self, result, uint8_t serializer):
+        if result is None:  # Java sends a null result as no class and no body.
+            return b""
+        cdef bytes name = self.declared_name or self.names.get(type(result))
+        if name is None or (self.declared_name is None and is_big_integer(result)):
+            name = java.class_name_of(result).encode()
+            if type_decides_class(result):
+                self.names[type(result)] = name
+        return name
+
+    cdef encode(self, result, uint8_t serializer):
+        if self.codecs[serializer] is None:
+            self.codecs[serializer] = self.format.using(serializer).codec(self.result_type)
+        return b"" if result is None else (<Codec>self.codecs[serializer]).encode(result)
+
+
+@cython.final
+cdef class MessageProcessor(Processor):
+    """Gives every request of its class to one route."""
+
+    cdef MessageRoute route
+    cdef object request_type
+    cdef list invocations  # By serializer.
+
+    def __init__(self, MessageRoute route not None, request_type):
+        self.route, self.request_type, self.invocations = route, request_type, [None] * 256
+
+    cdef Invocation open(self, const FrameView* frame):
+        if self.invocations[frame.serializer] is None:
+            codec = self.route.format.using(frame.serializer).codec(self.request_type)
+            self.invocations[frame.serializer] = BareInvocation(self.route, codec, 1)
+        return <Invocation>self.invocations[frame.serializer]
+
+
+@cython.final
+cdef class BareInvocation(Invocation):
+    """For a body with no envelope: one argument as itself, or any other `count` of them as an array."""
+
+    cdef Codec codec
+    cdef int count
+
+    def __init__(self, Route route not None, Codec codec not None, int count):
+        self.route, self.codec, self.count = route, codec, count
+
+    cdef tuple decode(self, const FrameView* frame):
+        value = self.codec.decode(frame.body.data, frame.body.size)
+        return (value,) if self.count == 1 else tuple(value)
+
+
+cdef bint type_decides_class(value) except -1:
+    """Whether the value's class name holds for others of its type, `is_big_integer` ones apart."""
+    return java.class_name_for(type(value)) == java.class_name_of(value)
+
+
+cdef inline bint is_big_integer(value) except -1:
+    cdef int overflow = 0
+    if isinstance(value, int):
+        PyLong_AsLongLongAndOverflow(value, &overflow)
+    return overflow != 0

@@ -1,0 +1,210 @@
+# One incoming request, from its frame to its reply.
+
+@cython.final
+cdef class Request(Scope):
+    """It is admitted and routed on the loop. It is decoded only where its handler runs, just before that."""
+
+    cdef Dispatcher dispatcher
+    cdef Channel channel
+    cdef FrameView frame
+    cdef object storage  # Keeps the frame's bytes until they are decoded.
+    cdef readonly bint oneway
+    cdef readonly double received_at, timeout
+
+    cdef Invocation invocation
+    cdef Route route
+    cdef tuple arguments
+    cdef object decoding_error
+    cdef object variables  # Its own context variables.
+    cdef object awaitable  # What the handler has returned, until that is done.
+    cdef IncomingRpc rpc
+    cdef bint is_in_interceptors
+
+    cdef str outcome  # None until it has one.
+    cdef int16_t status
+    cdef uint8_t reply_serializer
+    cdef bytes reply_class, reply_header
+    cdef object reply_body
+
+    cdef bint is_abandoned(self, double now) noexcept:
+        return not self.oneway and (self.channel.error is not None or now >= self.deadline)
+
+    cdef enter(self):
+        """Enters its context variables, which start with nothing but the request."""
+        if self.variables is not None:
+            PyContext_Enter(self.variables)
+            return
+        self.variables = PyContext_New()
+        PyContext_Enter(self.variables)
+        PyContextVar_Set(scope_variable, self)
+
+    cdef get_variables(self):
+        self.enter()
+        PyContext_Exit(self.variables)
+        return self.variables
+
+    cdef trace(self, error):
+        cdef IncomingRpc rpc = IncomingRpc.__new__(IncomingRpc)
+        rpc.source, rpc.side, rpc.peer, rpc.oneway = self, "server", self.peer, self.oneway
+        rpc.started, rpc.request_size, rpc.error = self.received_at, self.frame.body.size, error
+        if self.route is not None:
+            rpc.service, rpc.method = self.route.service_name, self.route.method_name
+        self.rpc = rpc
+        fire(self.dispatcher.hooks.server_received, rpc, self.get_variables())
+
+    cdef tuple decoded_arguments(self):
+        """None if it has no route, or cannot be decoded."""
+        invocation, _storage = self.invocation, self.storage
+        self.invocation = self.storage = None
+        if invocation is not None:
+            try:
+                self.arguments = invocation.decode(&self.frame)
+            except Exception as error:
+                self.decoding_error = error
+        return self.arguments
+
+    # The handler
+
+    cdef call_handler(self, double now):
+        """In its variables: returns what the handler does, unless it sets an outcome and runs none."""
+        if self.rpc is not None:
+            self.rpc.queue_time = now - self.received_at
+        if self.is_abandoned(now):
+            self.outcome = "expired"
+            return None
+        self.is_active = True
+        if self.rpc is not None and self.dispatcher.hooks.interceptors:
+            self.is_in_interceptors = True
+            self.dispatcher.hooks.enter(self.rpc)
+            self.is_in_interceptors = False
+        arguments = self.decoded_arguments()
+        if arguments is None:
+            self.leave_interceptors(None, self.decoding_error)
+            self.dispatcher.reject_undecodable(self, self.decoding_error)
+        elif self.is_abandoned(monotonic()):  # Interceptors and decoding take time too.
+            self.leave_interceptors(None, CallTimeoutError("the caller has given up", may_have_run=False))
+            self.outcome = "expired"
+        else:
+            return self.route.handler(*arguments)
+
+    cdef leave_interceptors(self, result, error):
+        """Returns the error that the request ends with, or None."""
+        self.is_active = False
+        if self.rpc is None:
+            return error
+        self.rpc.response = result
+        self.rpc.error = self.dispatcher.hooks.leave(self.rpc, error)
+        return self.rpc.error
+
+    def execute(self):
+        """Runs a `def` handler, on a thread of its pool."""
+        if self.channel.is_overfull() and not self.oneway:
+            return  # Its reply would only add to those that the peer has yet to read.
+        self.enter()
+        try:
+            result = self.call_handler(monotonic())
+        except BaseException as error:
+            self.fail(error)
+        else:
+            if is_awaitable(result):
+                self.awaitable = result
+            elif self.outcome is None:
+                self.succeed(result)  # Encoded here, before this thread's next job can change it.
+        finally:
+            PyContext_Exit(self.variables)
+
+    def deliver(self, bint more_follow):
+        """Goes on after `execute`, on the same thread."""
+        if self.outcome is not None:
+            self.finish(more_follow)
+        elif self.awaitable is not None:
+            self.dispatcher.scheduler.submit(self)
+        else:
+            self.channel.requests.put_back(self)
+
+    cdef run(self):
+        self.dispatcher.tasks.start_in_new_task(self)
+
+    # The reply
+
+    cdef succeed(self, result):
+        error = self.leave_interceptors(result, None)
+        if error is not None:
+            return self.fail(error)
+        self.outcome = "ok"
+        if self.oneway:
+            return
+        try:
+            self.reply_body = self.route.encode(result, self.frame.serializer)
+            self.reply_class = self.route.class_name_of(result, self.frame.serializer)
+            self.reply_serializer, self.reply_header = self.frame.serializer, b""
+            self.seal_reply()
+        except Exception as error:
+            log.error("The result of %s could not be sent to %s: %r", self.route.name, self.peer, error)
+            reply = failures.failure(Status.RESULT_NOT_SERIALIZABLE, error, self.dispatcher.format)
+            self.set_reply("error", reply)
+            if self.rpc is not None:
+                self.rpc.error = error
+
+    cdef fail(self, error):
+        error = self.leave_interceptors(None, error)
+        self.outcome = "error"
+        if self.is_in_interceptors:
+            log.info("An interceptor refused %s for %s: %r", self.route.name, self.peer, error)
+        else:
+            # A declared exception is part of the interface, and no fault of this end.
+            report = log.debug if declared_exception(type(error)) and not self.oneway else log.error
+            report("%s failed for %s", self.route.name, self.peer, exc_info=error)
+        if self.oneway:
+            return
+        format = self.dispatcher.format.using(self.frame.serializer)
+        try:
+            self.set_reply("error", self.route.failure_reply(error, format))
+            if self.is_in_interceptors:
+                self.reply_header += INTERCEPTED_MARK
+            self.seal_reply()
+        except Exception as unsendable:
+            cause = SerializationError(f"the handler raised {type(error).__qualname__}, and {unsendable}")
+            self.set_reply("error", failures.failure(Status.RESULT_NOT_SERIALIZABLE, cause, format))
+
+    cdef seal_reply(self):
+        if self._response_headers:
+            # A handler may have copied them from a call of its own, and they must not restate the outcome.
+            self._response_headers.pop(failures.REFUSED, None)
+            self._response_headers.pop(self.route.failure_header, None)
+        if self._response_headers or self._response_baggage:
+            self.reply_header = self.response_header() + self.reply_header
+        check_sizes(
+            self.reply_class, self.reply_header, self.reply_body,
+            self.channel.max_header_size, self.channel.max_frame_size,
+        )
+
+    cdef set_reply(self, str outcome, reply):
+        self.outcome = outcome
+        self.status, self.reply_serializer, self.reply_class, self.reply_header, self.reply_body = reply
+
+    cdef finish(self, bint more_follow=False):
+        """Sends the reply, if one is due. It runs once for every request, on whichever thread has it."""
+        cdef FrameView frame = new_frame(self.frame.framing, TYPE_REPLY, COMMAND_REPLY, self.frame.id)
+        cdef Channel channel = self.channel
+        body, self.reply_body = None if self.oneway else self.reply_body, None
+        if self.rpc is None:
+            self.arguments = self.invocation = self.storage = None
+        else:
+            self.rpc.outcome, self.rpc.duration = self.outcome, monotonic() - self.received_at
+            self.rpc.response_size = 0 if body is None else len(body)
+            fire(self.dispatcher.hooks.server_send, self.rpc, self.variables)
+        # These refer back to the request, which must not wait for the cycle collector.
+        self.variables = self.awaitable = self.rpc = self.view = self.decoding_error = None
+        if body is not None:
+            frame.serializer, frame.status = self.reply_serializer, self.status
+            frame.class_name, frame.header = span_of(self.reply_class), span_of(self.reply_header)
+            channel.reply(&frame, body)
+        channel.requests.end(self)
+        self.dispatcher.count(self)
+        if body is None:
+            return
+        if more_follow and channel.outbox.size < LARGEST_BATCH:
+            channel.scheduler.hold(channel)  # The loop sends it, should the next job block.
+        else:
+            channel.flush_soon(0)

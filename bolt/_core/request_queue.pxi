@@ -1,0 +1,135 @@
+# Admits the requests of one connection, within its limits.
+
+cdef enum:
+    ONEWAY_WINDOW = 1024  # Nothing else slows a sender that waits for no reply.
+
+
+@cython.final
+cdef class RequestQueue(Job):
+    """Starts them in order. It starts one each time that it runs, so connections take turns.
+
+    At a limit, requests wait here and the channel stops reading, which slows the peer. But a channel that
+    awaits a reply must read on, so then what is past the limit is refused.
+    """
+
+    cdef Dispatcher dispatcher
+    cdef Channel channel  # None once the socket is closed.
+    cdef public object connection  # The `bolt.Connection`, for handlers.
+    cdef public str refusal  # Why every further call is refused, as when the server drains.
+    cdef Py_ssize_t max_requests, max_bytes
+
+    cdef Queue waiting
+    cdef Py_ssize_t waiting_bytes
+    cdef Py_ssize_t running, running_oneways, running_bytes
+    cdef bint is_scheduled
+
+    def __init__(self, Dispatcher dispatcher not None, limits):
+        self.dispatcher, self.waiting = dispatcher, Queue()
+        self.max_requests, self.max_bytes = limits.max_requests, limits.max_queued_bytes
+
+    def __len__(self):
+        """The unfinished requests."""
+        return self.running + self.waiting.count
+
+    cdef add(self, FrameView* frame, storage):
+        """From the parser."""
+        cdef Channel channel = self.channel
+        if channel is None:
+            return
+        cdef Request request = Request.__new__(Request)
+        request.dispatcher, request.channel = self.dispatcher, channel
+        request.peer, request.connection = channel.peer, self.connection
+        request.frame, request.storage, request.header = frame[0], storage, copy_of(frame.header)
+        # It may wait for long, and must not hold on to much more of the read buffer than it is counted for.
+        if frame.whole.size <= max(<Py_ssize_t>LARGEST_COPY, PyByteArray_GET_SIZE(storage) // 4):
+            request.storage = copy_frame(&request.frame)
+        request.oneway, request.received_at = frame.type == TYPE_ONEWAY, channel.last_read
+        request.timeout = INFINITY if request.oneway or frame.timeout <= 0 else frame.timeout / 1000.0
+        request.deadline = request.received_at + request.timeout
+        self.dispatcher.active += 1
+        self.waiting_bytes += frame.whole.size
+        self.waiting.append(request)
+        self.schedule()
+
+    cdef put_back(self, Request request):
+        """Has a request that was started, but has not run, wait again."""
+        self.end(request)
+        self.waiting_bytes += request.frame.whole.size
+        self.waiting.append(request)
+        self.schedule()
+
+    cdef inline schedule(self):
+        if not self.is_scheduled:
+            self.is_scheduled = True
+            self.dispatcher.scheduler.submit(self)
+
+    cdef inline reconsider(self):
+        """Something has changed that may have kept requests from being started."""
+        if self.waiting.count:
+            self.schedule()
+
+    cdef bint has_room(self) noexcept:
+        """Whether another request could start now."""
+        if self.running >= self.max_requests or self.running_bytes >= self.max_bytes:
+            return False
+        if self.channel is None:
+            return True
+        if self.channel.has_reply_backlog:
+            return False
+        return self.running_oneways < ONEWAY_WINDOW or self.channel.awaits_replies()
+
+    cdef str excess(self):
+        """The limit that the first waiting request is past, if any."""
+        cdef Py_ssize_t others_bytes = self.waiting_bytes - (<Request>self.waiting.first()).frame.whole.size
+        if self.running + self.waiting.count > self.max_requests:
+            return f"the connection has reached max_requests ({self.max_requests})"
+        if self.running_bytes + others_bytes >= self.max_bytes:
+            return f"the connection has reached max_queued_bytes ({self.max_bytes})"
+        return None
+
+    cdef run(self):
+        cdef Channel channel = self.channel
+        cdef Request request = None
+        cdef str reason = None
+        self.is_scheduled = False
+        if self.waiting.count:
+            if not self.has_room() and channel is not None and channel.awaits_replies():
+                reason = self.excess()
+            if reason is not None or self.has_room():
+                request = self.take()
+        if request is not None:
+            if self.waiting.count:
+                self.schedule()
+            # A one-way message cannot be sent elsewhere, so a server that drains still runs it.
+            if reason is None and not request.oneway and request.route is None:
+                reason = self.refusal
+            self.dispatcher.dispatch(request, reason)
+        if not self.is_scheduled and channel is not None:
+            channel.on_requests_started()
+
+    cdef Request take(self):
+        cdef Request request = <Request>self.waiting.pop()
+        self.waiting_bytes -= request.frame.whole.size
+        self.running += 1
+        self.running_oneways += request.oneway
+        self.running_bytes += request.frame.whole.size
+        return request
+
+    cdef end(self, Request request):
+        cdef bint had_room = self.has_room()
+        self.running -= 1
+        self.running_oneways -= request.oneway
+        self.running_bytes -= request.frame.whole.size
+        if not had_room and self.has_room():
+            self.schedule()
+
+
+cdef bytes copy_frame(FrameView* frame):
+    """Points the frame into the copy that it returns."""
+    cdef bytes copied = copy_of(frame.whole)
+    cdef const uint8_t* start = span_of(copied).data
+    frame.class_name.data = start + (frame.class_name.data - frame.whole.data)
+    frame.header.data = frame.class_name.data + frame.class_name.size
+    frame.body.data = frame.header.data + frame.header.size
+    frame.whole.data = start
+    return copied

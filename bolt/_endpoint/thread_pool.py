@@ -1,0 +1,190 @@
+"""The threads on which `def` handlers run."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextvars import Context
+from math import inf
+from threading import Lock, Thread, current_thread
+from time import monotonic
+from typing import Any, Protocol, TypeVar
+
+from bolt._core.engine import Event
+from bolt._util import forks
+
+T = TypeVar("T")
+
+_IDLE_SECONDS = 60.0
+
+
+class Work(Protocol):
+    """What the pool runs: a request, or a function."""
+
+    @property
+    def received_at(self) -> float: ...
+
+    @property
+    def timeout(self) -> float: ...
+
+    def execute(self) -> None:
+        """Does the work. Never raises."""
+
+    def deliver(self, more_follow: bool) -> None:
+        """Passes the outcome on, once the work no longer counts against the pool. Never raises."""
+
+
+class ThreadPool:
+    """Starts threads on demand. Quick work runs in a batch on one, as more could only wait for the GIL."""
+
+    def __init__(self, threads: int = 32, queue: int = 0, max_wait: float = inf) -> None:
+        self.threads = threads
+        self.queue = queue
+        self.max_wait = max_wait
+        self.forget_parent()
+        forks.watch(self)
+
+    def forget_parent(self) -> None:
+        """Starts with no threads and no work, as a forked child must."""
+        self._waiting: deque[Work] = deque()
+        self._unfinished: deque[None] = deque()  # A counter that threads can change without a lock.
+        self._lock = Lock()
+        self._workers: set[Thread] = set()
+        self._sleepers: dict[Thread, Event] = {}
+        self._leaving: set[Thread] = set()
+        self._waking = False
+
+    @property
+    def queued(self) -> int:
+        return max(0, len(self._unfinished) - self.threads)
+
+    @property
+    def running(self) -> int:
+        return min(len(self._unfinished), self.threads)
+
+    def offer(self, batch: list[Work]) -> list[tuple[Work, str]]:
+        """Queues the batch, except for what it returns, each with the reason."""
+        if self._waiting or len(self._unfinished) + len(batch) > self.threads + self.queue:
+            return [(work, reason) for work in batch if (reason := self._offer_one(work))]
+        self._unfinished.extend([None] * len(batch))
+        self._waiting.extend(batch)
+        self._wake()
+        return []
+
+    def _offer_one(self, work: Work) -> str | None:
+        load = len(self._unfinished)
+        if load >= self.threads:
+            if load >= self.threads + self.queue:
+                return f"its executor is full (threads={self.threads}, queue={self.queue})"
+            try:
+                waited = work.received_at - self._waiting[0].received_at
+            except IndexError:
+                waited = 0.0
+            if waited > self.max_wait or waited * 4 > work.timeout:
+                return f"the wait in its executor's queue has reached {waited:.3f} s"
+        self.add(work)
+        return None
+
+    def add(self, work: Work) -> None:
+        """Queues work whatever the load, for what is bounded by other means."""
+        self._unfinished.append(None)
+        self._waiting.append(work)
+        if not self._waking:
+            self._wake()
+
+    def post(self, function: Callable[[], object]) -> None:
+        """Runs a function that never raises."""
+        self.add(_Function(function))
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+        future: Future[T] = Future()
+
+        def run() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(Context().run(function, *arguments))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        self.post(run)
+        return future
+
+    def release_threads(self, timeout: float = 0) -> None:
+        """Ends each thread as soon as it finds no work, and waits that long. New work starts new ones."""
+        with self._lock:
+            workers = self._workers - {current_thread()}
+            self._leaving |= self._workers
+            while self._sleepers:
+                self._sleepers.popitem()[1].set()
+        deadline = monotonic() + timeout
+        for worker in workers:
+            worker.join(max(0, deadline - monotonic()))
+
+    def _wake(self) -> None:
+        """Wakes or starts one worker, unless one is on its way."""
+        with self._lock:
+            if self._waking:
+                return
+            if self._sleepers:
+                self._waking = True
+                self._sleepers.popitem()[1].set()
+            elif len(self._workers) < self.threads:
+                worker = Thread(target=self._work, name="bolt-executor", daemon=True)
+                self._waking = True
+                try:
+                    worker.start()
+                except RuntimeError:  # The system has no more threads, so the ones that run must do.
+                    self._waking = False
+                else:
+                    self._workers.add(worker)
+
+    def _work(self) -> None:
+        worker, event = current_thread(), Event()
+        self._waking = False
+        self._run_waiting()
+        while self._sleep(worker, event):
+            self._run_waiting()
+
+    def _run_waiting(self) -> None:
+        waiting, count_finished = self._waiting, self._unfinished.pop
+        while waiting:
+            try:
+                work = waiting.popleft()
+            except IndexError:
+                return
+            if waiting and not self._waking:
+                self._wake()  # It gets the GIL, and the rest, only if this work blocks or takes long.
+            work.execute()
+            count_finished()
+            work.deliver(len(waiting) > 0)
+
+    def _sleep(self, worker: Thread, event: Event) -> bool:
+        """Waits for work, and says whether this thread is to go on."""
+        with self._lock:
+            if self._waiting:
+                return True
+            if worker in self._leaving:
+                self._leaving.remove(worker)
+                self._workers.remove(worker)
+                return False
+            self._sleepers[worker] = event
+        while not event.wait(_IDLE_SECONDS):
+            with self._lock:
+                if self._sleepers.pop(worker, None):
+                    self._leaving.add(worker)
+                    return True
+        self._waking = False
+        return True
+
+
+class _Function:
+    timeout = inf
+
+    def __init__(self, function: Callable[[], object]) -> None:
+        self.received_at = monotonic()
+        self._function = function
+
+    def execute(self) -> None:
+        self._function()
+
+    def deliver(self, more_follow: bool) -> None:
+        pass

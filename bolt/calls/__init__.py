@@ -1,1 +1,0 @@
-"""The way out, for both ends: options, attempts and the calling methods."""

@@ -1,3 +1,0 @@
-from bolt._waiters import TaskWaiter
-
-class CallCoroutine(TaskWaiter): ...

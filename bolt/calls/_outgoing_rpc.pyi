@@ -1,3 +1,0 @@
-from bolt._hooks import Rpc
-
-class OutgoingRpc(Rpc): ...

@@ -1,1 +1,0 @@
-"""The way in, for both ends: routing, the handler's context and the business executor."""

@@ -1,4 +1,0 @@
-import asyncio
-
-class TaskPool:
-    def close(self) -> set[asyncio.Task[None]]: ...

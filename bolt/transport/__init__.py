@@ -1,1 +1,0 @@
-"""Connections on sockets: the two I/O drivers, and what watches over them."""
