@@ -50,7 +50,10 @@ PRODUCTION = {
     ),
     "P5": Row(
         "P2 from inside a handler, with a deadline and headers that differ for each call",
-        [Ratio(proxy("from a handler", style="gateway"), [PROXY], "server_cpu", at_most=1.3)],
+        [
+            Ratio(proxy("from a handler", style="fan-out"), [PROXY], "server_cpu", at_most=1.3),
+            Ratio(proxy("relayed, mostly idle", style="gateway"), [PROXY], "server_cpu"),
+        ],
         "product",
     ),
     "P6": Row(

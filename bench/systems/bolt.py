@@ -15,11 +15,12 @@ from bench.systems import (
     in_batches,
     tls_context,
 )
-from bench.systems.gateway import open_gateway
+from bench.systems.gateway import open_fan_out, open_gateway
 from bench.systems.tracers import TRACERS
 from bolt.discovery import Static
 
 SERVICE, TAKE_COUNT = "bench.Service", "bench.TakeCount"
+FROM_A_HANDLER = {"fan-out": open_fan_out, "gateway": open_gateway}
 ERRORS = {"raising": bolt.RemoteError, "missing": bolt.NotFoundError, "late": bolt.CallTimeoutError}
 
 
@@ -108,7 +109,7 @@ def serve(port, workload, handler="async", style="invoke", loop="uvloop", worker
         ssl=tls and tls_context(tls, server=True),
         tracer=tracer and TRACERS[tracer](),
     )
-    if style in ("proxy", "untyped", "with_options", "gateway"):
+    if style in ("proxy", "untyped", "with_options", *FROM_A_HANDLER):
         server.add(service_for(handler, workload)())
     elif style == "oneway":
         add_tally(server, kind)
@@ -160,8 +161,8 @@ def _function(client, workload, handler, style):
 async def connect(ports, workload, handler="async", style="invoke", **options):
     client = _client(bolt.AsyncClient, ports, **options)
     await client.connect(SERVICE)
-    if style == "gateway":
-        return await open_gateway(client, service_for(handler, workload))
+    if style in FROM_A_HANDLER:
+        return await FROM_A_HANDLER[style](client, service_for(handler, workload))
     call = _function(client, workload, handler, style)
 
     async def send_batch(body):

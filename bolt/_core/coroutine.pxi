@@ -57,6 +57,7 @@ cdef class CallCoroutine(FutureLike):
 
     # The future's protocol
 
+    @cython.binding(False)
     def add_done_callback(self, wakeup, *, context):
         self.wakeup, self.context = wakeup, context
         if self.call is not None and self.call.news != NO_NEWS:
