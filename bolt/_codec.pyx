@@ -3,7 +3,9 @@
 cimport cython
 from cpython.buffer cimport PyBUF_READ, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.memoryview cimport PyMemoryView_FromMemory
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport INT32_MAX
+from libc.string cimport memcpy
 
 from collections import namedtuple
 
@@ -132,20 +134,26 @@ cdef int verify_crc(const FrameView* frame) except -1:
 
 cpdef bytes encode_headers(headers):
     """A header map. It has neither count nor terminator, so two of them can be concatenated."""
-    cdef uint8_t[4] length
-    cdef list parts = []
+    cdef Py_ssize_t length, size = 0
+    cdef list texts = []
     for pair in headers.items():
         for text in pair:
             if not isinstance(text, str):
                 raise SerializationError(f"header {pair[0]!r} must be text, not {type(text).__name__}")
             try:
-                encoded = (<str>text).encode()
+                PyUnicode_AsUTF8AndSize(text, &length)
             except UnicodeEncodeError as error:
                 raise SerializationError(f"header {pair[0]!r} is not valid text: {error}") from None
-            put32(length, len(encoded))
-            parts.append(length[:4])
-            parts.append(encoded)
-    return b"".join(parts)
+            texts.append(text)
+            size += 4 + length
+    cdef bytes header = PyBytes_FromStringAndSize(NULL, size)
+    cdef uint8_t* out = <uint8_t*>PyBytes_AS_STRING(header)
+    cdef const char* encoded
+    for text in texts:
+        encoded = PyUnicode_AsUTF8AndSize(text, &length)
+        memcpy(put32(out, length), encoded, length)
+        out += 4 + length
+    return header
 
 
 cpdef dict decode_headers(bytes data):

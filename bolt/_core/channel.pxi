@@ -317,6 +317,7 @@ cdef class Channel(Job):
         self.outbox.clear()
         self.is_blocked = False
         self.requests.channel = self.requests.connection = None
+        self.requests.reconsider()
 
     def _tell_observers(self):
         for observer in list(self.observers):

@@ -13,7 +13,8 @@ cdef class Dispatcher(Job):
     cdef dict processors  # By class name.
     cdef object format
     cdef Hooks hooks
-    cdef readonly HandlerTasks tasks
+    cdef HandlerTasks tasks
+    cdef bint is_closed
 
     cdef list batch  # The requests for `batch_pool`, which gets them together.
     cdef object batch_pool
@@ -31,7 +32,14 @@ cdef class Dispatcher(Job):
     def outcomes(self):
         return {**self.other_outcomes, "ok": self.successes}
 
+    def close(self):
+        """Starts no more handlers. Cancels the tasks of those that still run, and returns them."""
+        self.is_closed = True
+        return self.tasks.cancel_all()
+
     cdef dispatch(self, Request request, str refusal):
+        if self.is_closed:
+            refusal = failures.DRAINING
         if request.route is None:  # One that was put back has been here before.
             # A tracer wants to know what was refused, too.
             error = self.find_route(request) if refusal is None or self.hooks is not None else None

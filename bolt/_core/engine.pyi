@@ -289,16 +289,13 @@ class BlockingMethod(Generic[_P, _R]):
 
 OUTCOMES: Final[tuple[str, ...]]
 
-class HandlerTasks:
-    def close(self) -> set[asyncio.Task[Any]]: ...
-
 class Dispatcher:
-    tasks: Final[HandlerTasks]
     active: Final[int]
     outcomes: Final[dict[str, int]]
     def __init__(
         self, scheduler: Scheduler, processors: dict[bytes, Processor], format: Format, hooks: Hooks | None
     ) -> None: ...
+    def close(self) -> set[asyncio.Task[Any]]: ...
 
 class RequestQueue:
     connection: Any

@@ -49,7 +49,9 @@ cdef class Options:
         for name, value in changes.items():
             new.change(name, value)
         if new.headers is not self.headers or new.baggage is not self.baggage:
-            new.header = encode_headers({**new.headers, **prefixed(REQUEST_BAGGAGE, new.baggage)})
+            new.header = encode_headers(new.headers)
+            if new.baggage:
+                new.header += encode_headers(prefixed(REQUEST_BAGGAGE, new.baggage))
         if new.format is not self.format:
             new.operations = self.operations_by_format.setdefault(new.format, {})
         return new
@@ -91,6 +93,6 @@ cdef class Options:
 cdef double seconds(str name, value) except -1:
     if value is None:
         return 0
-    if type(value) is not float or not <double>value > 0:
+    if type(value) not in (float, int) or not value > 0:
         require_positive(name, value)
     return value

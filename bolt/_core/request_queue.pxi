@@ -52,7 +52,8 @@ cdef class RequestQueue(Job):
         self.schedule()
 
     cdef put_back(self, Request request):
-        """Has a request that was started, but has not run, wait again."""
+        """Has a request that was started, but has not run, wait until the peer has read its replies."""
+        request.channel.has_reply_backlog |= request.channel.is_blocked
         self.end(request)
         self.waiting_bytes += request.frame.whole.size
         self.waiting.append(request)

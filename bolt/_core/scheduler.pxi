@@ -1,7 +1,7 @@
 # Decides when things run on the event loop.
 
 cdef double LONGEST_TURN = 0.005  # After this, the loop gets to poll its sockets and run its timers.
-cdef double LONGEST_HOLD = 0.0005  # How long a frame waits for others to share its system call.
+cdef double LONGEST_HOLD = 0.001  # How long a frame waits for others to share its system call.
 cdef double SHORTEST_TIMER = 0.001  # uvloop counts whole milliseconds, and would spin on less.
 cdef double LONGEST_TIMER = 3600
 
@@ -50,7 +50,6 @@ cdef class Scheduler:
     cdef double now  # When the running job began.
 
     cdef int last_reader  # The socket that was read last.
-    cdef Transport to_poll  # Once the jobs have run.
 
     cdef readonly Deadlines deadlines
     cdef object timer
@@ -109,19 +108,22 @@ cdef class Scheduler:
         call_soon = self.loop.call_soon if self.on_loop() else self.loop.call_soon_threadsafe
         self.is_awake = True
         try:
-            call_soon(self._run_jobs, context=PyContext_New())
+            call_soon(self._on_wake, context=PyContext_New())
         except BaseException as error:
             self.is_awake = False
             if not (isinstance(error, RuntimeError) and self.loop.is_closed()):
                 raise
 
-    def _run_jobs(self):
+    def _on_wake(self):
+        self.is_awake = False
+        self.run_jobs()
+
+    cdef run_jobs(self):
         cdef bint was_running = self.is_running
         cdef double started = monotonic(), released = started
-        self.is_awake, self.is_running = False, True
-        self.thread, self.now = PyThread_get_thread_ident(), started
+        self.is_running, self.thread, self.now = True, PyThread_get_thread_ident(), started
         # A job may run the loop from within, as notebooks do, and wait there for one of the others.
-        if self.ready.count + self.held.count > 1:
+        if self.ready.count + self.held.count > 1 and not self.is_awake:
             self.wake()
         try:
             while self.ready.count and self.now - started < LONGEST_TURN:
@@ -133,10 +135,6 @@ cdef class Scheduler:
             self.release()
         finally:
             self.is_running = was_running
-        if self.to_poll is not None:
-            transport, self.to_poll = self.to_poll, None
-            if not self.ready.count and not self.deadlines.count:
-                transport.poll_if_prompt()
 
     cdef release(self):
         cdef Job job

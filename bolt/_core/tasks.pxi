@@ -32,7 +32,6 @@ cdef class HandlerTasks:
         finally:
             leave_task(self.scheduler.loop, <object>task)
         if awaited is not coroutine:
-            self.scheduler.to_poll = None  # The loop has this handler to see to.
             return coroutine.take_over(awaited)
         coroutine.request = None
         if (
@@ -45,6 +44,9 @@ cdef class HandlerTasks:
         else:
             coroutine.dismiss()
         request.finish()
+
+    cdef bint any_suspended(self) noexcept:
+        return len(self.running) > (self.spare is not None)
 
     cdef HandlerCoroutine take_spare(self):
         cdef HandlerCoroutine coroutine = self.spare
@@ -64,15 +66,14 @@ cdef class HandlerTasks:
 
     cdef start_in_new_task(self, Request request):
         cdef HandlerCoroutine coroutine = HandlerCoroutine(self)
-        coroutine.request, self.scheduler.to_poll = request, None
+        coroutine.request = request
         if request.awaitable is not None:
             coroutine.await_result(request.awaitable)
         task = self.scheduler.loop.create_task(coroutine, context=request.get_variables())
         self.running.add(task)
         task.add_done_callback(coroutine.on_task_done, context=PyContext_New())
 
-    def close(self):
-        """Cancels the handlers that still run, and returns their tasks."""
+    cdef set cancel_all(self):
         for task in (tasks := set(self.running)):
             task.cancel("the connection's owner has closed")
         return tasks

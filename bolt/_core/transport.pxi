@@ -154,30 +154,33 @@ cdef class Transport:
 
     def _watch(self):
         if not self.is_closing:
-            self.channel.partial_since = 0  # The peer is not to blame for a pause at this end.
-            if self.channel.inbox.unread().size:
-                self.channel.partial_since = monotonic()
             self.scheduler.loop.add_reader(self.fd, self._on_readable)
 
     def _on_readable(self):
+        cdef Scheduler scheduler = self.scheduler
+        cdef bint is_only_reader = scheduler.last_reader == self.fd
+        scheduler.last_reader = self.fd
         self.on_readable()
+        # With several busy sockets the jobs wait until all have been read, which makes for fuller batches.
+        if is_only_reader and scheduler.ready.count:
+            self.run_jobs()
 
     cdef on_readable(self):
         if self.channel.wants_bytes():
             self.read()
-            self.note_lone_caller()
         else:
             self.pause_reading()
 
-    cdef note_lone_caller(self):
-        """Has the loop poll for the next request, if all that it has to do is this one, from the same peer
-        as the last. Whatever comes up meanwhile waits for `PROMPT_TIME` at most."""
+    cdef run_jobs(self):
+        """Runs them now. For a lone caller, it then polls for the next request, unless the loop has tasks of
+        bolt's to see to. Any other work of the loop waits for `PROMPT_TIME` at most."""
         cdef Scheduler scheduler = self.scheduler
-        cdef bint is_alone = scheduler.last_reader == self.fd and scheduler.ready.count == 1
-        cdef RequestQueue requests = self.channel.requests
-        scheduler.last_reader = self.fd
-        if is_alone and requests.waiting.count == 1 and requests.dispatcher.active == 1:
-            scheduler.to_poll = self
+        cdef Dispatcher dispatcher = self.channel.requests.dispatcher
+        cdef bint is_lone_request = dispatcher.active == self.channel.requests.waiting.count == 1
+        scheduler.run_jobs()
+        if is_lone_request and not (scheduler.ready.count or scheduler.deadlines.count):
+            if not dispatcher.tasks.any_suspended():
+                self.poll_if_prompt()
 
     cdef pause_reading(self):
         self.is_watched = False

@@ -33,12 +33,13 @@ class Liveness:
 class Watchdog:
     """What the checks remember about one connection."""
 
-    __slots__ = ("_busy_at", "_channel", "_probed_at", "_probes", "_sent", "_sent_at")
+    __slots__ = ("_busy_at", "_channel", "_paused_at", "_probed_at", "_probes", "_sent", "_sent_at")
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._busy_at = self._sent_at = self._probed_at = channel.last_read
         self._sent = self._probes = 0
+        self._paused_at = 0.0
 
     def check(self, rules: Liveness, now: float) -> BoltError | None:
         """Sends a heartbeat if one is due. Returns the reason to close the connection, if there is one."""
@@ -53,11 +54,11 @@ class Watchdog:
 
         if not channel.reading:
             # The silence is this end's doing, and the peer's heartbeats go unread: show that all is well.
-            self._busy_at, self._probes = now, 0
+            self._busy_at, self._paused_at, self._probes = now, now, 0
             if not unsent and now - channel.last_write > _SIGN_OF_LIFE:
                 send_heartbeat(channel)
             return None
-        if channel.partial_since and now - channel.partial_since > limits.frame_timeout:
+        if channel.partial_since and now - max(channel.partial_since, self._paused_at) > limits.frame_timeout:
             return ProtocolError(f"a frame stayed half sent for frame_timeout ({limits.frame_timeout} s)")
         if len(channel.requests) or channel.in_flight:
             self._busy_at = now

@@ -59,7 +59,7 @@ class ConnectionManager:
         await _settle(self._announcements)
         for task in self.scheduler.tasks:
             task.cancel()
-        await _settle(self.scheduler.tasks | self.dispatcher.tasks.close())
+        await _settle(self.scheduler.tasks | self.dispatcher.close())
         await _settle(self._announcements)  # Of a connection that opened as its dial was cancelled.
         if self._sweep_timer is not None:
             self._sweep_timer.cancel()

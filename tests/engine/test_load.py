@@ -291,3 +291,17 @@ async def test_calls_held_for_fuller_batches_leave_while_replies_keep_coming():
             assert await asyncio.gather(*(each.invoke("quiet") for each in others)) == ["quiet"] * 2
         busy = False
         await crowd
+
+
+async def test_no_handler_starts_once_the_server_has_closed():
+    async def hang(request):
+        started.append(request)
+        await asyncio.Event().wait()
+
+    started = []
+    server = server_with(hang, limits=bolt.Limits(max_requests=1))
+    async with server, wire_to(server.address) as wire:
+        wire.send(*(request(id, str(id), type=ONEWAY) for id in range(1, 4)))
+        await until(lambda: started)
+    await until(lambda: not server.stats().requests_in_flight)
+    assert started == ["1"]
