@@ -50,6 +50,7 @@ cdef class Scheduler:
     cdef double now  # When the running job began.
 
     cdef int last_reader  # The socket that was read last.
+    cdef Job when_idle  # Runs after the others, if that leaves none.
 
     cdef readonly Deadlines deadlines
     cdef object timer
@@ -108,22 +109,19 @@ cdef class Scheduler:
         call_soon = self.loop.call_soon if self.on_loop() else self.loop.call_soon_threadsafe
         self.is_awake = True
         try:
-            call_soon(self._on_wake, context=PyContext_New())
+            call_soon(self._run_jobs, context=PyContext_New())
         except BaseException as error:
             self.is_awake = False
             if not (isinstance(error, RuntimeError) and self.loop.is_closed()):
                 raise
 
-    def _on_wake(self):
-        self.is_awake = False
-        self.run_jobs()
-
-    cdef run_jobs(self):
+    def _run_jobs(self):
         cdef bint was_running = self.is_running
         cdef double started = monotonic(), released = started
-        self.is_running, self.thread, self.now = True, PyThread_get_thread_ident(), started
+        self.is_awake, self.is_running = False, True
+        self.thread, self.now = PyThread_get_thread_ident(), started
         # A job may run the loop from within, as notebooks do, and wait there for one of the others.
-        if self.ready.count + self.held.count > 1 and not self.is_awake:
+        if self.ready.count + self.held.count > 1:
             self.wake()
         try:
             while self.ready.count and self.now - started < LONGEST_TURN:
@@ -135,6 +133,9 @@ cdef class Scheduler:
             self.release()
         finally:
             self.is_running = was_running
+        job, self.when_idle = self.when_idle, None
+        if job is not None and not self.ready.count:
+            job.run()
 
     cdef release(self):
         cdef Job job

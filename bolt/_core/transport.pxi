@@ -30,7 +30,7 @@ cdef enum:
 cdef double PROMPT_TIME = 80e-6
 
 
-cdef class Transport:
+cdef class Transport(Job):
     """The loop reads, and any thread writes.
 
     asyncio's transports serve one thread, and do not tell what has arrived or what has really left, which
@@ -157,29 +157,23 @@ cdef class Transport:
             self.scheduler.loop.add_reader(self.fd, self._on_readable)
 
     def _on_readable(self):
-        cdef Scheduler scheduler = self.scheduler
-        cdef bint is_only_reader = scheduler.last_reader == self.fd
-        scheduler.last_reader = self.fd
         self.on_readable()
-        # With several busy sockets the jobs wait until all have been read, which makes for fuller batches.
-        if is_only_reader and scheduler.ready.count:
-            self.run_jobs()
 
     cdef on_readable(self):
-        if self.channel.wants_bytes():
-            self.read()
-        else:
-            self.pause_reading()
+        if not self.channel.wants_bytes():
+            return self.pause_reading()
+        cdef RequestQueue requests = self.channel.requests
+        self.read()
+        cdef bint is_lone_request = requests.waiting.count == requests.dispatcher.active == 1
+        if is_lone_request and self.scheduler.last_reader == self.fd:
+            self.scheduler.when_idle = self
+        self.scheduler.last_reader = self.fd
 
-    cdef run_jobs(self):
-        """Runs them now. For a lone caller, it then polls for the next request, unless the loop has tasks of
-        bolt's to see to. Any other work of the loop waits for `PROMPT_TIME` at most."""
-        cdef Scheduler scheduler = self.scheduler
-        cdef Dispatcher dispatcher = self.channel.requests.dispatcher
-        cdef bint is_lone_request = dispatcher.active == self.channel.requests.waiting.count == 1
-        scheduler.run_jobs()
-        if is_lone_request and not (scheduler.ready.count or scheduler.deadlines.count):
-            if not dispatcher.tasks.any_suspended():
+    cdef run(self):
+        """Once the jobs have run: polls for a lone caller's next request, unless the loop has a handler or a
+        call to see to. Any other work of the loop waits for `PROMPT_TIME` at most."""
+        if not self.is_closing and not self.scheduler.deadlines.count:
+            if not self.channel.requests.dispatcher.tasks.any_suspended():
                 self.poll_if_prompt()
 
     cdef pause_reading(self):

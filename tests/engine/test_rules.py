@@ -88,17 +88,17 @@ client = bolt.AsyncClient(server.address, timeout=20)
 async def count_down(left: int) -> int:
     return left and 1 + loop.run_until_complete(client.invoke(left - 1))
 
-async def call(left):
-    return await client.invoke(0) + loop.run_until_complete(client.invoke(left))
+async def call():
+    return await client.invoke(0) + loop.run_until_complete(client.invoke(0))
 
 async def main():
     async with server, client:
-        print(await asyncio.gather(*map(call, range(4))))
+        print(await asyncio.gather(call(), call(), call()), await client.invoke(3))
 
 loop.run_until_complete(main())
 """
     output = subprocess.check_output([sys.executable, "-P", "-c", program], text=True, timeout=60)
-    assert output == "[0, 1, 2, 3]\n"
+    assert output == "[0, 0, 0] 3\n"
 
 
 # Written means written
