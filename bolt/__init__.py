@@ -4,9 +4,9 @@ from bolt import discovery, hessian, java, serializers, testing
 from bolt._client.async_client import AsyncClient
 from bolt._client.blocking_client import Client
 from bolt._core.engine import Rpc
+from bolt._dispatch.executor import Executor
 from bolt._endpoint.connection import Connection
 from bolt._endpoint.context import Context, context
-from bolt._endpoint.executor import Executor
 from bolt._endpoint.tracer import Tracer
 from bolt._server.server import Server
 from bolt._sofarpc.declarations import method, service

@@ -7,12 +7,12 @@ from typing import Any, TypedDict
 from bolt._client.balancers import Balancer, balancer_for
 from bolt._client.session import CallCounts, ClientConfig, Session
 from bolt._core.engine import Options, Resolver
+from bolt._dispatch.executor import Executor
+from bolt._dispatch.router import Router
 from bolt._endpoint.connection import Connection
 from bolt._endpoint.endpoint import Endpoint, EndpointConfig
-from bolt._endpoint.executor import Executor
 from bolt._endpoint.liveness import Liveness
 from bolt._endpoint.manager import endpoint_counts
-from bolt._endpoint.router import Router
 from bolt._endpoint.tracer import Interceptor, Tracer, hooks_for
 from bolt.discovery import Target, discovery_for
 from bolt.errors import ConnectError

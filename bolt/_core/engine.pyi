@@ -19,7 +19,7 @@ from typing import (
 )
 
 from bolt._core.tls import TlsSession
-from bolt._endpoint.thread_pool import ThreadPool
+from bolt._dispatch.thread_pool import ThreadPool
 from bolt._endpoint.tracer import Tracer
 from bolt.discovery import ServiceKey
 from bolt.errors import BoltError

@@ -1,1 +1,1 @@
-"""What a client and a server share: connections, heartbeats, routing and executors."""
+"""What a client and a server share: connections, heartbeats, tracers and a handler's context."""

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from bolt._core.engine import Call, Channel, Destination, Options, Resolver, Scheduler
-from bolt._endpoint.thread_pool import ThreadPool
+from bolt._dispatch.thread_pool import ThreadPool
 from bolt._sofarpc.callers import AsyncServiceCaller, BlockingServiceCaller
 from bolt.errors import BoltError, ConnectionLostError
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, overload
 
 from bolt._core.engine import Options
+from bolt._dispatch.executor import Executor
+from bolt._dispatch.router import Router
+from bolt._dispatch.thread_pool import ThreadPool
 from bolt._endpoint.connection import Connection
-from bolt._endpoint.executor import Executor
 from bolt._endpoint.liveness import Liveness
-from bolt._endpoint.router import Router
-from bolt._endpoint.thread_pool import ThreadPool
 from bolt._sofarpc.provider import Provider
 
 HandlerT = TypeVar("HandlerT", bound=Callable[[Any], Any])

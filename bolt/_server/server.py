@@ -14,12 +14,12 @@ from typing import Any, Self, TypeVar
 import uvloop
 
 from bolt._core.engine import Options
+from bolt._dispatch.executor import Executor
+from bolt._dispatch.router import Router
 from bolt._endpoint.connection import Connection
 from bolt._endpoint.endpoint import Endpoint, EndpointConfig
-from bolt._endpoint.executor import Executor
 from bolt._endpoint.liveness import Liveness
 from bolt._endpoint.manager import ConnectionManager, endpoint_counts
-from bolt._endpoint.router import Router
 from bolt._endpoint.tracer import Interceptor, Tracer, hooks_for
 from bolt._server.acceptor import Acceptor
 from bolt._server.listening import Listener

@@ -8,7 +8,7 @@ from types import NoneType
 from typing import Any, TypeVar, cast, get_type_hints, overload
 
 from bolt import java
-from bolt._endpoint.executor import Executor, require_executor
+from bolt._dispatch.executor import Executor, require_executor
 from bolt._sofarpc.signatures import as_signature, narrowed
 from bolt.discovery import ServiceKey
 from bolt.errors import SerializationError

@@ -3,7 +3,7 @@ from typing import Any, Final
 
 from bolt._codec import Codec
 from bolt._core.engine import Operation, Processor, Route
-from bolt._endpoint.thread_pool import ThreadPool
+from bolt._dispatch.thread_pool import ThreadPool
 from bolt._sofarpc.declarations import Method
 from bolt.discovery import ServiceKey
 from bolt.serializers._format import Format

@@ -7,7 +7,7 @@ from math import ceil
 from types import FunctionType, MethodType
 from typing import Any
 
-from bolt._endpoint.router import Router
+from bolt._dispatch.router import Router
 from bolt._sofarpc import wire
 from bolt._sofarpc.declarations import Method, key_of, options_of, service_of, services_of
 from bolt._sofarpc.protocol import MethodRoute, ServiceProcessor

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import bolt
-from bolt._endpoint import thread_pool
+from bolt._dispatch import thread_pool
 from tests.support import PATIENCE, server_with, until_blocking
 
 

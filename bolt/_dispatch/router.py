@@ -6,8 +6,8 @@ from typing import Any, get_type_hints
 
 from bolt import java
 from bolt._core.engine import MessageProcessor, MessageRoute, Processor
-from bolt._endpoint.executor import Executor, require_executor
-from bolt._endpoint.thread_pool import ThreadPool
+from bolt._dispatch.executor import Executor, require_executor
+from bolt._dispatch.thread_pool import ThreadPool
 from bolt.serializers._format import Format
 
 Handler = Callable[..., Any]

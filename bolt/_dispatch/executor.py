@@ -1,6 +1,6 @@
 """The business executor, as users configure it."""
 
-from bolt._endpoint.thread_pool import ThreadPool
+from bolt._dispatch.thread_pool import ThreadPool
 from bolt.limits import require_count, require_positive
 
 

@@ -1,0 +1,1 @@
+"""The handlers of a client or server, and the threads that `def` handlers run on."""
