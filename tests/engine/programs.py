@@ -148,14 +148,17 @@ def interrupt_connecting():
 
 
 def interrupts_at_any_moment():
+    def keep_calling(n):  # Apart, as CPython 3.13.0 lets an interrupt at a loop's end escape its `with`.
+        for _ in range(1000):
+            futures.append((n, desk.weigh.submit(bytes(n))))
+            assert desk.weigh(bytes(n * 1000)) == n * 1000
+
     before, futures = desk.peer(), []
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     for n in range(400):
         with suppress(KeyboardInterrupt):
             signal.setitimer(signal.ITIMER_REAL, (n + 1) * 2e-6)
-            for _ in range(1000):
-                futures.append((n, desk.weigh.submit(bytes(n))))
-                assert desk.weigh(bytes(n * 1000)) == n * 1000
+            keep_calling(n)
     assert all(future.result(20) == n for n, future in futures)
     assert desk.peer() == before
 

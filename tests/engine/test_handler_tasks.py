@@ -162,7 +162,9 @@ async def test_a_task_factory_makes_every_handlers_task():
         return [trace.get(), bolt.context().remaining > 0]
 
     asyncio.get_running_loop().set_task_factory(factory)
-    assert await call_each(handler, ["return", "suspend"]) == [["from the factory", True]] * 4
+    replies = await call_each(handler, ["return", "suspend"])
+    asyncio.get_running_loop().set_task_factory(None)
+    assert replies == [["from the factory", True]] * 4
 
 
 class Later:
