@@ -1,6 +1,8 @@
 """The errors that bolt raises, and the statuses that a Bolt reply can carry."""
 
+from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
 
 class Status(IntEnum):
@@ -114,9 +116,14 @@ class ConnectionLostError(BoltError, ConnectionError):
 
 
 class SerializationError(BoltError):
-    """A value could not be encoded or decoded, at either end."""
+    """A value could not be encoded or decoded, at either end.
+
+    Attributes:
+        errors: Each thing that is wrong with it, as in pydantic: its `type`, its path `loc` and its `msg`.
+    """
 
     may_have_run = False
+    errors: Sequence[dict[str, Any]] = ()
 
 
 class ProtocolError(BoltError):

@@ -8,10 +8,10 @@ from typer import Option
 from bolt._cli.flags import ClientFlags, Target, with_groups
 from bolt._cli.request import Request
 from bolt._cli.terminal import print_json
-from bolt._cli.to_json import to_json
 from bolt._client.async_client import AsyncClient
 from bolt.errors import BoltError, RemoteError
 from bolt.java._shapes import declared_exception, exception_name
+from bolt.serializers._json_plain import to_json
 
 
 @with_groups

@@ -7,13 +7,13 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from bolt import serializers
-from bolt._cli.to_json import to_json
 from bolt._codec import Frame, decode_frame, decode_headers
 from bolt._sofarpc import bodies, wire
 from bolt._sofarpc.protocol import read_any_request
 from bolt.errors import ProtocolError, SerializationError, Status
 from bolt.limits import Limits
 from bolt.serializers._format import Format
+from bolt.serializers._json_plain import to_json
 
 Explanation = dict[str, Any]
 

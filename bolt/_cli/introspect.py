@@ -6,13 +6,13 @@ from typing import Any
 from typer import Exit
 
 from bolt._cli.flags import AsJson, ClientFlags, Target, with_groups
-from bolt._cli.java_types import source_name
 from bolt._cli.servers import ProvidersOf, ask_each
 from bolt._cli.terminal import print_json, say
-from bolt._cli.to_json import to_json
 from bolt._client.async_client import AsyncClient
 from bolt.errors import NotFoundError
 from bolt.introspection import Introspection
+from bolt.java._types import parse_type
+from bolt.serializers._json_plain import to_json
 
 _OPT_IN = (
     "the server does not describe itself; a bolt server opts in with `bolt serve --introspection` "
@@ -74,9 +74,9 @@ def _description_lines(description: dict[str, Any]) -> Iterator[str]:
         yield f"service {name}"
         for method in methods:
             pairs = zip(method["signature"], method["parameters"], strict=True)
-            parameters = ", ".join(f"{source_name(kind)} {parameter}" for kind, parameter in pairs)
+            parameters = ", ".join(f"{parse_type(kind).source} {parameter}" for kind, parameter in pairs)
             marks = "".join(f"  [{mark}]" for mark in ("idempotent", "oneway") if method[mark])
-            yield f"  {source_name(method['returns'])} {method['name']}({parameters}){marks}"
+            yield f"  {parse_type(method['returns']).source} {method['name']}({parameters}){marks}"
     for name in description["messages"]:
         yield f"message {name}"
 

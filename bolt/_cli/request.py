@@ -13,15 +13,18 @@ import typer
 from typer.core import TyperCommand
 
 from bolt import java, serializers
-from bolt._cli.from_json import Argument
-from bolt._cli.java_types import JavaType, parse_type, parse_types
+from bolt._cli.arguments import Argument
 from bolt._cli.loading import load_module, users_code
 from bolt._client.async_client import AsyncClient
 from bolt._core.engine import RemoteMethod
 from bolt._sofarpc.declarations import Method, Service, key_of, service_of
 from bolt._sofarpc.protocol import ServiceOperation
 from bolt.discovery import ServiceKey
+from bolt.java._annotations import scalar_for
+from bolt.java._declarations import declared_class
 from bolt.java._shapes import shape_of
+from bolt.java._types import JavaType, parse_type, parse_types
+from bolt.serializers._json_tagged import shape_of_class
 
 _NEGATIVE = re.compile(r"-(\.?[0-9]|Infinity$)")
 _SHIELD = "\0"  # No argument of a process can hold it.
@@ -104,8 +107,8 @@ def _message(
     if types is None and _serializer(client) == serializers.RAW:
         types = [parse_type("byte[]")]
     (value,) = _values(client, [argument], types)
-    if name is None and types and "." in types[0].name and not types[0].name.startswith("java."):
-        name = types[0].name
+    if name is None and types and "." in types[0].binary_name and not types[0].name.startswith("java."):
+        name = types[0].binary_name
     if name is None and value is None:
         raise ValueError("null has no class to route by; give --class-name")
     routing = {"class_name": name} if name else {}  # Calls without keywords are quicker.
@@ -125,17 +128,25 @@ def _values(client: AsyncClient, arguments: list[Argument], types: list[JavaType
     if len(types) != len(arguments):
         raise ValueError(f"--signature has {len(types)} type(s), but there are {len(arguments)} argument(s)")
     return [
-        argument.value(each.shape, classes=has_classes or each.annotation is not Any)
+        argument.value(shape_of_class(each), classes=has_classes or _annotation(each) is not Any)
         for argument, each in zip(arguments, types, strict=True)
     ]
+
+
+def _annotation(java_type: JavaType) -> Any:
+    """For the serializer. What the name leaves open, the value's own types decide."""
+    declared = declared_class(java_type.name)
+    return declared | None if declared else scalar_for(java_type) or Any
 
 
 def _undeclared(
     client: AsyncClient, name: str, arguments: list[Argument], types: list[JavaType] | None
 ) -> tuple[Method, list[Any]]:
     values = _values(client, arguments, types)
-    signature = tuple(map(java.signature_of, values)) if types is None else tuple(each.name for each in types)
-    annotations = [each.annotation for each in types] if types else [Any] * len(values)
+    signature = (
+        tuple(map(java.signature_of, values)) if types is None else tuple(each.binary_name for each in types)
+    )
+    annotations = list(map(_annotation, types)) if types else [Any] * len(values)
     parameters = {f"argument{number}": each for number, each in enumerate(annotations, 1)}
     python = Signature([Parameter(each, Parameter.POSITIONAL_ONLY) for each in parameters])
     return Method(name, signature, parameters, Any, python_signature=python), values
@@ -156,7 +167,7 @@ def _declared(
         each
         for each in named
         if each.required <= len(arguments) <= len(each.parameters)
-        and (types is None or each.signature == tuple(given.name for given in types))
+        and (types is None or each.signature == tuple(given.binary_name for given in types))
     ]
     if len(candidates) == 1:
         return key, candidates[0], _typed(arguments, candidates[0])

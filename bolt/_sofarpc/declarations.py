@@ -12,6 +12,7 @@ from bolt._dispatch.executor import Executor, require_executor
 from bolt._sofarpc.signatures import as_signature, narrowed
 from bolt.discovery import ServiceKey
 from bolt.errors import SerializationError
+from bolt.java._declarations import default_name
 from bolt.limits import require_positive
 
 ClassT = TypeVar("ClassT", bound=type)
@@ -25,6 +26,7 @@ class MethodOptions:
     idempotent: bool = False
     oneway: bool = False
     signature: tuple[str, ...] | None = None
+    """As it was spelt, with any type arguments."""
     executor: Executor | None = None
 
 
@@ -90,7 +92,7 @@ def service(name: str | type | None = None, /, *, version: str = "1.0", unique_i
         raise ValueError(f"{name!r} is no interface name; give the version and unique id as keywords")
 
     def declare(cls: type) -> type:
-        key = key_of(name or f"{cls.__module__}.{cls.__name__}", version, unique_id)
+        key = key_of(name or default_name(cls), version, unique_id)
         declared = Service(cls, key, _public_functions(cls))
         for python_name, function in declared.functions.items():
             vars(function).setdefault("__bolt_owners__", []).append((declared, python_name))
@@ -123,7 +125,8 @@ def method(function: Any = None, /, *, signature: Sequence[str] | None = None, *
         signature: The Java classes of its parameters, where the annotations give others.
         executor: The pool on which a `def` method runs.
     """
-    options = MethodOptions(signature=None if signature is None else as_signature(signature), **settings)
+    as_signature(signature or ())  # A mistake in it shows at the declaration.
+    options = MethodOptions(signature=None if signature is None else tuple(signature), **settings)
     if options.timeout is not None:
         require_positive("timeout", options.timeout)
     if options.executor is not None:
@@ -218,7 +221,9 @@ def _describe(cls: type, name: str, function: Callable[..., Any]) -> Method:
         parameters = list(inspect.signature(function).parameters.values())[0 if is_static else 1 :]
         hints = get_type_hints(function, localns=nested, include_extras=True)
         annotations = {each.name: _annotation_of(each, hints) for each in parameters}
-        signature = options.signature or tuple(map(java.signature_for, annotations.values()))
+        signature = as_signature(options.signature or ()) or tuple(
+            map(java.signature_for, annotations.values())
+        )
     except (NameError, TypeError, SerializationError) as error:
         raise TypeError(f"The annotations of {where} cannot be used: {error}") from error
     if any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
@@ -226,7 +231,8 @@ def _describe(cls: type, name: str, function: Callable[..., Any]) -> Method:
     if len(signature) != len(parameters):
         raise TypeError(f"{where} has {len(parameters)} parameters, but a signature of {len(signature)}")
     if options.signature:
-        annotations = dict(zip(annotations, map(narrowed, annotations.values(), signature), strict=True))
+        narrow = map(narrowed, annotations.values(), options.signature)
+        annotations = dict(zip(annotations, narrow, strict=True))
     result = hints.get("return", Any)
     if options.oneway and result not in (Any, NoneType):
         raise TypeError(f"{where} is one-way, so it cannot return {result!r}")

@@ -11,26 +11,31 @@ __all__ = ["MAX_DEPTH", "dumps", "loads", "plan_for"]
 
 MAX_DEPTH = 512
 
-_codecs: dict[tuple[Any, int, int], Codec] = new_cache()
+_codecs: dict[tuple[Any, int, int, bool], Codec] = new_cache()
 
 
-def dumps(value: Any, type: Any = Any, dialect: int = 3, *, max_depth: int = MAX_DEPTH) -> bytes:
-    """Encodes a value as the annotation `type` says. Raises SerializationError if it does not fit."""
-    return _codec(type, dialect, max_depth).dumps(value)
+def dumps(
+    value: Any, type: Any = Any, dialect: int = 3, *, max_depth: int = MAX_DEPTH, for_bolt: bool = False
+) -> bytes:
+    """Encodes a value as the annotation `type` says. Raises SerializationError if it does not fit.
+
+    With `for_bolt`, numpy arrays take a form that keeps any dtype and shape, and that only bolt reads.
+    """
+    return _codec(type, dialect, max_depth, for_bolt).dumps(value)
 
 
 def loads(
     data: bytes | bytearray | memoryview, type: Any = Any, dialect: int = 3, *, max_depth: int = MAX_DEPTH
 ) -> Any:
     """Decodes one value as the annotation `type` says. Raises SerializationError if it does not fit."""
-    return _codec(type, dialect, max_depth).loads(data)
+    return _codec(type, dialect, max_depth, False).loads(data)
 
 
-def _codec(annotation: Any, dialect: int, max_depth: int) -> Codec:
-    key = annotation, dialect, max_depth
+def _codec(annotation: Any, dialect: int, max_depth: int, for_bolt: bool) -> Codec:
+    key = annotation, dialect, max_depth, for_bolt
     try:
         return _codecs[key]
     except KeyError:
-        return _codecs.setdefault(key, HessianCodec(plan_for(annotation), dialect, max_depth))
+        return _codecs.setdefault(key, HessianCodec(plan_for(annotation), dialect, max_depth, for_bolt))
     except TypeError:  # Annotated can hold what has no hash.
-        return HessianCodec(plan_for(annotation), dialect, max_depth)
+        return HessianCodec(plan_for(annotation), dialect, max_depth, for_bolt)

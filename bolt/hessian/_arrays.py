@@ -1,20 +1,33 @@
-"""The plans of Java's arrays, as lists and as numpy arrays. numpy is imported by whoever brings one."""
+"""The plans of Java's arrays, as lists and as numpy arrays, and of the arrays that bolt peers exchange."""
 
+import struct
 import sys
 from array import array
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from bolt import java
 from bolt.hessian import _scalars
-from bolt.hessian._plan import Kind, Plan, Planned
+from bolt.hessian._plan import Definition, Field, Kind, Plan, Planned
+from bolt.java._arrays import (
+    PACKED,
+    cast,
+    checked_array,
+    for_bolt_only,
+    from_numbers,
+    is_ndarray,
+    require_few_empty_rows,
+    require_nestable,
+    unpacked,
+)
 from bolt.java._mismatch import Mismatch, instance_check, unexpected
 from bolt.java._names import array_type
-from bolt.java._shapes import Shape, element_of
+from bolt.java._records import Member, Record
+from bolt.java._shapes import ANY, ANY_DTYPE, JAVA_DTYPES, Shape, element_of
 
 # The dtype and the `struct` code of each primitive array.
 _PRIMITIVES = {
     "[boolean": ("bool", "?"),
+    "[byte": ("int8", "b"),
     "[short": ("int16", "h"),
     "[int": ("int32", "i"),
     "[long": ("int64", "q"),
@@ -22,6 +35,15 @@ _PRIMITIVES = {
     "[double": ("float64", "d"),
 }
 _BYTES = _scalars.primitive(bytes)
+
+
+class _Layout(NamedTuple):
+    """A primitive array of Java's, of any depth."""
+
+    dimensions: int
+    dtype: str
+    code: str
+    item_size: int
 
 
 def array_plan(shape: Shape, type_name: str, item: Plan) -> Plan:
@@ -33,9 +55,9 @@ def array_plan(shape: Shape, type_name: str, item: Plan) -> Plan:
         def pack(items: Any) -> Any:
             if isinstance(items, bytes | bytearray):
                 return items
-            return array(
-                "b", map(item.adopt, items.tolist() if _is_ndarray(items) else check(items))
-            ).tobytes()
+            if is_ndarray(items) and items.ndim == 1:
+                return checked_array(items, "int8").tobytes()
+            return array("b", map(item.adopt, check(items))).tobytes()
 
         return _scalars.converted(expected, _BYTES, pack, lambda data: array("b", data).tolist())
     if type_name == "[char":
@@ -45,12 +67,13 @@ def array_plan(shape: Shape, type_name: str, item: Plan) -> Plan:
 
         return _scalars.converted(expected, _scalars.primitive(str), join, list)
     plan = Plan(Kind.COLLECTION, expected, cls=list, accepts=(list, tuple), item=item, type_name=type_name)
+    layout = _layout(type_name)
 
     def select(value: Any) -> Planned | None:
-        if not _is_ndarray(value) or not value.ndim:
+        if not is_ndarray(value) or not value.ndim:
             return None
-        if type_name in _PRIMITIVES and value.ndim == 1:
-            return _flat(_cast(value, _PRIMITIVES[type_name][0]))
+        if layout and layout.dimensions == value.ndim and layout.dtype != "int8":
+            return _as_primitives(cast(checked_array(value, None), layout.dtype, may_round=True))
         return Planned(list(value), plan)
 
     plan.select = select
@@ -59,98 +82,99 @@ def array_plan(shape: Shape, type_name: str, item: Plan) -> Plan:
 
 def ndarray_plan(shape: Shape) -> Plan:
     """A numpy array, of the dtype that the annotation names or else of the one that comes."""
-    import numpy as np
+    np, expected, dtype = sys.modules["numpy"], str(shape), shape.detail or None
 
-    expected, dtype = str(shape), shape.detail
+    def for_java(value: Any) -> Planned:
+        value = checked_array(value, dtype)
+        require_nestable(value)
+        if value.dtype.name not in JAVA_DTYPES:
+            raise for_bolt_only(str(value.dtype))
+        # Java's bytes have a sign, which a reader takes them to mean unless it is told otherwise.
+        if shape.detail == ANY_DTYPE and value.dtype == "uint8" and value.max(initial=0) > 127:
+            raise for_bolt_only("a uint8 above 127 unless the annotation is NDArray[np.uint8]")
+        return _as_primitives(value)
 
-    def encode(value: Any) -> Any:
-        if not isinstance(value, np.ndarray) or not value.ndim or hasattr(value, "mask"):
-            raise unexpected("a numpy array of one or more dimensions, with no mask", value)
-        if 0 in value.shape[:-1]:
-            raise Mismatch(f"Java's arrays cannot keep the shape {value.shape}")
-        return _nested(_cast(np.asarray(value), dtype or value.dtype.name))
+    def allocate(type_name: str | None) -> tuple[_Layout | None, Plan]:
+        return _layout(type_name), rows if type_name and type_name.startswith("[[") else items
 
-    def allocate(type_name: str | None, length: int) -> tuple[Any, Any]:
-        if type_name not in _PRIMITIVES or length < 0:
-            return None, rows if type_name and type_name.startswith("[[") else items
-        exact, code = _PRIMITIVES[type_name]
-        return np.empty(length, exact), ord(code)
+    def build(data: bytearray, layout: _Layout, lengths: list[int]) -> Any:
+        came_as = "uint8" if (layout.dtype, dtype) == ("int8", "uint8") else layout.dtype
+        return decode(np.frombuffer(data, came_as).reshape(lengths))
 
     def decode(value: Any) -> Any:
         if isinstance(value, bytes):
-            return decode(np.frombuffer(value, "uint8" if dtype == "uint8" else "int8").copy())
-        if not isinstance(value, np.ndarray):
+            return build(bytearray(value), _Layout(1, "int8", "b", 1), [len(value)])
+        if not is_ndarray(value):
             raise unexpected(expected, value)
-        return _cast(value, dtype) if dtype else value
+        return cast(value, dtype) if dtype else value
 
-    def from_items(values: list[Any]) -> Any:
-        for value in values:
-            if not isinstance(value, int | float):
-                raise unexpected("a number", value)
-        numbers = np.array(values, None if values else dtype)
-        if numbers.dtype == object or any(
-            a != b and a == a for a, b in zip(values, numbers.tolist(), strict=True)
-        ):
-            raise Mismatch("no dtype holds all the items exactly")
-        return decode(numbers)
+    def stack(arrays: list[Any]) -> Any:
+        if len({each.shape for each in arrays}) > 1:
+            raise Mismatch("the rows of the array differ in length")
+        return np.stack(arrays) if arrays else np.empty((0, 0), dtype)
 
     def listed(item: Plan, convert: Any) -> Plan:
-        return Plan(
-            Kind.CONVERTED,
-            expected,
-            item=Plan(Kind.COLLECTION, expected, cls=list, item=item),
-            decode=convert,
+        return _scalars.converted(
+            expected, Plan(Kind.COLLECTION, expected, cls=list, item=item), None, convert
         )
 
-    plan = Plan(Kind.NUMBERS, expected, allocate=allocate, decode=decode, adopt=decode, select=encode)
-    rows = listed(plan, lambda arrays: np.stack(arrays) if arrays else np.empty((0, 0), dtype))
-    items = listed(_scalars.UNTYPED, from_items)
+    plan = Plan(Kind.NUMBERS, expected, allocate=allocate, build=build, adopt=decode, select=for_java)
+    plan.pack = lambda value: Planned(checked_array(value, dtype), PACKED_ARRAY)
+    rows = listed(plan, stack)
+    items = listed(_scalars.UNTYPED, lambda values: decode(from_numbers(values, dtype)))
     return plan
 
 
-def _is_ndarray(value: Any) -> bool:
-    return "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray)
+def as_javas_array(value: Any, plan: Plan) -> Any:
+    """Reads an array from a bolt peer as a list or as bytes, just as if it had come from any other."""
+    from bolt.hessian import MAX_DEPTH, dumps
+    from bolt.hessian._codec import HessianCodec
+
+    require_few_empty_rows(value)
+    return HessianCodec(plan, 3, MAX_DEPTH).loads(dumps(value))
 
 
-def _cast(value: Any, dtype: str) -> Any:
-    """Converts an array only if every item survives; float32 is a declared narrower type, and may round."""
-    import numpy as np
-
-    if value.dtype == dtype:
-        return value
-    if value.dtype.kind in {"b": "b", "f": "iuf"}.get(np.dtype(dtype).kind, "iu") or not value.size:
-        with np.errstate(all="ignore"):
-            cast = value.astype(dtype)
-            if dtype == "float32" and value.dtype.kind == "f":
-                survives = np.isinf(cast) == np.isinf(value)
-            else:
-                survives = ((cast.astype(value.dtype) == value) & ((cast < 0) == (value < 0))) | (
-                    value != value
-                )
-        if survives.all():
-            return cast
-    raise Mismatch(f"expected items that fit {dtype}, got an array of {value.dtype}")
+def _layout(type_name: str | None) -> _Layout | None:
+    element = (type_name or "").lstrip("[")
+    if not (type_name and type_name != element and (found := _PRIMITIVES.get(f"[{element}"))):
+        return None
+    dimensions = len(type_name) - len(element)
+    # A list that is typed as a flat byte[] has numbers, and not the binary that the rows of one have.
+    return None if type_name == "[byte" else _Layout(dimensions, *found, struct.calcsize(found[1]))
 
 
-def _nested(value: Any) -> Any:
-    if value.ndim == 1:
-        return _flat(value)
-    return java.TypedList(map(_nested, value), "[" * (value.ndim - 1) + _type_name(value.dtype.name))
-
-
-def _flat(value: Any) -> Planned:
-    import numpy as np
-
-    type_name = _type_name(value.dtype.name)
-    if type_name == "[byte":
-        return Planned(value.tobytes(), _BYTES)
-    return Planned(np.ascontiguousarray(value, _PRIMITIVES[type_name][0]), _numbers_plan(type_name))
-
-
-def _type_name(dtype: str) -> str:
-    return array_type(element_of(dtype))
+def _as_primitives(value: Any) -> Planned:
+    type_name = array_type(element_of(value.dtype.name))
+    exact = value.dtype if type_name == "[byte" else _PRIMITIVES[type_name][0]
+    return Planned(sys.modules["numpy"].ascontiguousarray(value, exact), _primitives_plan(type_name))
 
 
 @cache
-def _numbers_plan(type_name: str) -> Plan:
+def _primitives_plan(type_name: str) -> Plan:
     return Plan(Kind.NUMBERS, type_name, type_name=type_name, code=ord(_PRIMITIVES[type_name][1]))
+
+
+def _packed_plan() -> Plan:
+    lengths = Plan(Kind.COLLECTION, "a shape", cls=list, accepts=tuple, item=_scalars.primitive(int))
+    fields = (
+        Field("dtype", _scalars.primitive(str), getter=lambda value: value.dtype.str),
+        Field("shape", lengths),
+        # A copy, since the program may change the array before the socket has taken all of it.
+        Field("data", _scalars.primitive(bytearray), getter=lambda value: value.tobytes()),
+    )
+    names = tuple(field.name for field in fields)
+    return Plan(
+        Kind.BUILT,
+        "a numpy array",
+        accepts=object,
+        is_generic=True,
+        record=Record(PACKED, tuple(Member(name, name, name, ANY) for name in names)),
+        definition=Definition(PACKED, names),
+        fields=fields,
+        sent=fields,
+        construct=unpacked,
+        build=lambda values, *_: unpacked(**values),
+    )
+
+
+PACKED_ARRAY = _packed_plan()

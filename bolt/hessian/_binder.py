@@ -1,14 +1,18 @@
 """Decides what the classes and types that are named on the wire become."""
 
+from copy import copy
 from typing import Any
 
+from bolt.hessian import _arrays
 from bolt.hessian._plan import Binding, Definition, Field, Kind, Plan
-from bolt.hessian._planner import FROZENSET_TYPE, TUPLE_TYPE, UNTYPED, plan_for
-from bolt.hessian._scalars import primitive
+from bolt.hessian._planner import ENUM_SET, FROZENSET_TYPE, TUPLE_TYPE, plan_for
+from bolt.hessian._scalars import UNTYPED, VERBATIM, primitive
 from bolt.hessian._throwables import UNDECLARED_THROWABLE
 from bolt.java import TypedList, TypedMap, TypedSet
+from bolt.java._arrays import PACKED, is_loaded
 from bolt.java._declarations import declared_class
-from bolt.java._records import missing_members
+from bolt.java._mismatch import Mismatch
+from bolt.java._records import match_fields
 
 _PLAIN = {
     f"java.util.{name}"
@@ -51,21 +55,52 @@ def _is_plain(type_name: str) -> bool:
 
 def bind(definition: Definition, wanted: Plan) -> Binding:
     names = definition.field_names
-    target = _target(definition, wanted)
-    if target.kind in (Kind.ENUM, Kind.DECIMAL):
-        if names == target.definition.field_names:
-            return Binding(target, (Field(names[0], primitive(str)),))
+    if wanted is not VERBATIM and definition.class_name == ENUM_SET and "elements" in names:
+        return _bind_enum_set(names, wanted)
+    target = VERBATIM if wanted is VERBATIM else _target(definition, wanted)
+    if target.kind in (Kind.ENUM, Kind.DECIMAL) and names != target.definition.field_names:
         target = UNTYPED
-    if target is UNTYPED:
-        return Binding(target, tuple(Field(name, UNTYPED, is_declared=False) for name in names))
+    fits = target is wanted or wanted.kind is Kind.ANY
+
+    def fields(declared: dict[str, Field]) -> tuple[Field, ...]:
+        other = VERBATIM if wanted is VERBATIM else UNTYPED
+        found = (declared.get(name) or Field(name, other, is_declared=False) for name in names)
+        return tuple(map(_as_entry, found) if definition.is_map else found)
+
+    if target.kind is Kind.ANY:
+        return Binding(target, fields({}), fits=fits)
+    if target.kind in (Kind.ENUM, Kind.DECIMAL):
+        return Binding(target, fields({names[0]: Field(names[0], primitive(str))}), fits=fits)
     record = target.record
-    declared = {member.wire_name: field for member, field in zip(record.members, target.fields, strict=True)}
-    fields = tuple(declared.get(name) or Field(name, UNTYPED, is_declared=False) for name in names)
     # Java keeps an exception's message in detailMessage.
-    arrived = {*names, "message"} if definition.is_throwable else set(names)
-    missing = tuple(declared[member.wire_name] for member in missing_members(record, arrived))
-    has_undeclared = definition.class_name != record.class_name or not declared.keys() >= set(names)
-    return Binding(target, fields, missing, has_undeclared)
+    found, missing = match_fields(record, {*names, "message"} if definition.is_throwable else set(names))
+    by_name = {field.name: field for field in target.fields}
+    renamed = {member.name: name for name, member in found.items() if name != member.wire_name}
+    return Binding(
+        target,
+        fields({name: by_name[member.name] for name, member in found.items()}),
+        tuple(by_name[member.name] for member in missing),
+        unset=tuple(found[name] for name in definition.unset & found.keys() if record.validates),
+        names=renamed,
+        has_undeclared=bool(renamed or set(names) - found.keys())
+        or definition.class_name != record.class_name,
+        fits=fits,
+    )
+
+
+def _as_entry(field: Field) -> Field:
+    entry = Plan(Kind.ENTRY, field.plan.expected, item=field.plan)
+    return Field(field.name, entry, key=field.key, is_declared=field.is_declared)
+
+
+def _bind_enum_set(names: tuple[str, ...], wanted: Plan) -> Binding:
+    """In dialect 4, an EnumSet comes as the proxy that stands for it in Java's own serialization."""
+    is_collection = wanted.kind is Kind.COLLECTION
+    elements = Field("elements", wanted if is_collection else plan_for(set))
+    fields = (elements if name == "elements" else Field(name, UNTYPED, is_declared=False) for name in names)
+    # A copy, since Java shares one array among all the empty sets.
+    target = Plan(Kind.BUILT, "an EnumSet", build=lambda values, *_: copy(values["elements"]))
+    return Binding(target, tuple(fields), fits=is_collection or wanted.kind is Kind.ANY)
 
 
 def _target(definition: Definition, wanted: Plan) -> Plan:
@@ -74,6 +109,13 @@ def _target(definition: Definition, wanted: Plan) -> Plan:
         return wanted
     if cls := declared_class(name):
         return plan_for(cls)
+    if name == PACKED and is_loaded():
+        return _arrays.PACKED_ARRAY
+    if name == "java.util.CollSer":
+        raise Mismatch(
+            "Java sent a List.of, Set.of or Map.of without its items, as sofa-hessian 4 does: "
+            "copy it into an ArrayList, HashSet or HashMap there"
+        )
     from bolt.hessian._jdk import JDK
 
     if name in JDK:

@@ -15,16 +15,18 @@ from bolt.limits import Limits
 cdef class HessianCodec(Codec):
     cdef Plan plan
     cdef int dialect, max_depth
+    cdef bint for_bolt
 
-    def __init__(self, Plan plan not None, dialect, int max_depth):
+    def __init__(self, Plan plan not None, dialect, int max_depth, bint for_bolt=False):
         if dialect not in (3, 4):
             raise ValueError(f"dialect must be 3 or 4, not {dialect!r}")
-        self.plan = plan
+        self.plan, self.for_bolt = plan, for_bolt
         self.dialect = dialect
         self.max_depth = Limits(max_depth=max_depth).max_depth  # It refuses what would overflow the stack.
 
     cdef object encode(self, object value):
         cdef Writer writer = Writer.create(self.dialect, self.max_depth)
+        writer.packs_arrays = self.for_bolt
         writer.write(value, self.plan)
         return writer.finish()
 

@@ -21,7 +21,8 @@ from libc.stdint cimport int64_t
 
 from datetime import UTC as _UTC, datetime
 
-from bolt.java._mismatch import Mismatch
+from bolt.java._mismatch import Mismatch, TimeOutOfRange
+from bolt.java._values import OutOfRange
 
 import_datetime()
 
@@ -38,8 +39,11 @@ cdef int64_t LATEST = 253402300799999
 
 @cython.cdivision(True)
 cdef object from_milliseconds(int64_t milliseconds, object cls):
+    """Python's own class, which only an annotation asks for, refuses a date that is out of range."""
     if not EARLIEST <= milliseconds <= LATEST:
-        raise Mismatch(f"the date {milliseconds} ms from 1970 is outside Python's years 1 to 9999")
+        if cls is datetime:
+            raise TimeOutOfRange()
+        return OutOfRange("java.util.Date", {"time": milliseconds})
     milliseconds += <int64_t>DAYS_TO_1970 * DAY
     cdef int days = milliseconds // DAY, rest = milliseconds % DAY
     cdef int era_day = days % DAYS_IN_400_YEARS

@@ -1,15 +1,24 @@
 cimport cython
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
+from libc.stdint cimport uint8_t
 
 from bolt.hessian._input cimport Input
 from bolt.hessian._plan cimport Plan
+from bolt.java._budget cimport Budget
 
 
 cdef struct Slot:
     Py_ssize_t offset
     PyObject* plan  # NULL if the value must be read again from `offset`.
     PyObject* value  # NULL while an immutable value is being read.
+
+
+# A place to which the reader can go back.
+cdef struct Mark:
+    const uint8_t* position
+    Py_ssize_t next_slot
+    int depth, converting, replaying
 
 
 @cython.final
@@ -22,7 +31,9 @@ cdef class ReadPrefix:
 
 @cython.no_gc
 cdef class History(Input):
-    cdef int depth, max_depth, replaying
+    cdef int depth, max_depth, converting, replaying
+    cdef bint is_lost, met_javas_calendar, counts_once
+    cdef Budget budget
     cdef Slot* slots
     cdef Py_ssize_t next_slot, slot_count, slot_capacity
     cdef dict replayed
@@ -31,9 +42,21 @@ cdef class History(Input):
     cdef ReadPrefix snapshot(self)
     cdef bint resume(self, ReadPrefix prefix) except -1
 
+    cdef object value(self, Plan plan)
+    cdef Budget spending(self)
+    cdef int rewind(self, Mark mark) except -1
+    cdef object recover(self, object failure, object error, Mark mark)
+    cdef Py_ssize_t take_slot(self) except -1
+    cdef object replay(self, Py_ssize_t index, Plan plan)
+    cdef int count_calendar(self, Py_ssize_t index) except -1
+
     cdef int _grow_slots(self) except -1
     cdef int _refuse_depth(self) except -1
     cdef int _fill_replayed(self, Py_ssize_t index, Plan plan, object value) except -1
+
+
+cdef inline Mark here(History self) noexcept:
+    return Mark(self.position, self.next_slot, self.depth, self.converting, self.replaying)
 
 
 cdef inline int add_slot(History self, Py_ssize_t offset) except -1:

@@ -3,16 +3,22 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.ref cimport Py_XDECREF
+from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, memcpy
 
 from bolt.hessian._input cimport Input
 from bolt.hessian._plan cimport Plan
+from bolt.java._budget cimport Budget
 
-from bolt.java._mismatch import too_deep
+from bolt.hessian._scalars import VERBATIM
+from bolt.java._mismatch import MOST_ERRORS, Mismatch, joined, too_deep
 
 
 cdef enum:
     SMALL_TABLE = 21  # As many slots as Python's small-object allocator serves.
+    SHORT_VALUE = 64
+    STEPS_A_BYTE = 4  # Of a value that is read once more.
+    STEPS_A_REWIND = 200
 
 
 @cython.final
@@ -55,6 +61,78 @@ cdef class History(Input):
         self.definitions, self.types, self.shares_tables = prefix.definitions, prefix.types, True
         return True
 
+    cdef object value(self, Plan plan):
+        """Reads the next value. Reader has this."""
+        raise NotImplementedError
+
+    cdef Budget spending(self):
+        if self.budget is None:
+            self.budget = Budget.__new__(Budget, self.end - self.start)
+        return self.budget
+
+    cdef int rewind(self, Mark mark) except -1:
+        """Forgets what was read since the mark, some of which may be half made."""
+        self.spending().spend(STEPS_A_REWIND + STEPS_A_BYTE * max(self.position - mark.position, 0))
+        self.position, self.next_slot, self.replayed = mark.position, mark.next_slot, None
+        self.depth, self.converting, self.replaying = mark.depth, mark.converting, mark.replaying
+        while not self.replaying and self.slot_count > self.next_slot:
+            self.slot_count -= 1
+            Py_XDECREF(self.slots[self.slot_count].value)
+        return 0
+
+    cdef object recover(self, object failure, object error, Mark mark):
+        """Moves past the value at the mark, which gave `error`, so that the errors after it are found too.
+
+        Returns all the errors so far as one, or raises that if reading cannot go on.
+        """
+        failure = joined(failure, error)
+        if self.is_lost or len(failure.others) + 1 >= MOST_ERRORS:
+            raise failure
+        self.is_lost = True
+        try:
+            self.rewind(mark)
+            self.value(VERBATIM)
+        except Exception:
+            raise failure from None
+        self.is_lost = False
+        return failure
+
+    cdef Py_ssize_t take_slot(self) except -1:
+        """Takes a reference, and returns the slot that it means."""
+        cdef Py_ssize_t index = self.take_reference()
+        if index >= self.next_slot:
+            raise Mismatch(f"the reference {index} points at nothing")
+        return index - (index > 0 and self.slots[index].offset == self.slots[index - 1].offset)
+
+    cdef object replay(self, Py_ssize_t index, Plan plan):
+        """Reads a shared value again for another plan, once."""
+        cdef const uint8_t* resume_at = self.position
+        cdef Py_ssize_t next_slot = self.next_slot, offset = self.slots[index].offset
+        value = None if self.replayed is None else self.replayed.get((index, plan))
+        if value is not None:
+            return value
+        self.position, self.next_slot = self.start + offset, index
+        self.replaying += 1
+        try:
+            value = self.value(plan)
+        finally:
+            if self.position - self.start - offset > SHORT_VALUE:
+                self.spending().spend(STEPS_A_BYTE * (self.position - self.start - offset))
+        self.replaying -= 1
+        if not isinstance(value, (list, set, dict)):  # Those have entered themselves, if they may be shared.
+            self._fill_replayed(index, plan, value)
+        self.position, self.next_slot = resume_at, next_slot
+        return value
+
+    cdef int count_calendar(self, Py_ssize_t index) except -1:
+        """Gives a Calendar the second slot that Java's writer gives it in dialect 4."""
+        if self.dialect == 4 and not self.counts_once:
+            self.met_javas_calendar = True
+            if self.next_slot == self.slot_count:
+                add_slot(self, self.slots[index].offset)
+            self.next_slot += 1
+        return 0
+
     cdef int _grow_slots(self) except -1:
         cdef Py_ssize_t capacity = max(2 * self.slot_count, <Py_ssize_t>SMALL_TABLE)
         cdef bint is_first = self.slots == self.first_slots
@@ -70,5 +148,7 @@ cdef class History(Input):
         raise too_deep(self.max_depth)
 
     cdef int _fill_replayed(self, Py_ssize_t index, Plan plan, object value) except -1:
+        if self.replayed is None:
+            self.replayed = {}
         self.replayed.setdefault((index, plan), value)
         return 0

@@ -5,6 +5,7 @@ so that they are compiled into their callers.
 """
 
 cimport cython
+from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.object cimport PyObject
@@ -156,7 +157,8 @@ cdef class Input:
         self.position = first
         return decode_chunks(self, units, is_last)
 
-    cdef bytes take_binary(self):
+    cdef object take_binary(self, bint is_mutable=False):
+        """Returns bytes, or a bytearray."""
         cdef bint is_last, done
         cdef Py_ssize_t first_size = self._take_chunk_head(BINARY_TAG, &is_last)
         cdef Py_ssize_t total = first_size, size = first_size
@@ -167,8 +169,14 @@ cdef class Input:
             size = self._take_chunk_head(BINARY_TAG, &done)
             total += size
         self.position = first
-        cdef bytes data = PyBytes_FromStringAndSize(NULL, total)
-        join_chunks(self, BINARY_TAG, <uint8_t*>PyBytes_AS_STRING(data), first_size, is_last)
+        cdef char* out
+        if is_mutable:
+            data = PyByteArray_FromStringAndSize(NULL, total)
+            out = PyByteArray_AS_STRING(data)
+        else:
+            data = PyBytes_FromStringAndSize(NULL, total)
+            out = PyBytes_AS_STRING(data)
+        join_chunks(self, BINARY_TAG, <uint8_t*>out, first_size, is_last)
         return data
 
     cdef int take_numbers(self, void* out, Py_ssize_t count, char code) except -1:
@@ -310,20 +318,22 @@ cdef class Input:
 
     cdef Definition _parse_definition(self):
         cdef dict names = {}
+        cdef uint8_t[3] empty_chunk = [0x73 if self.dialect == 3 else 0x52, 0, 0]
         cdef Py_ssize_t index
         self.position += 1
         class_name = self._take_text(take_count(self), True) if self.dialect == 3 else take_string(self)
         for index in range(take_count(self)):
+            is_unset = self.end - self.position > 3 and memcmp(self.position, empty_chunk, 3) == 0
             name = take_string(self)
             # Java writes a field that a subclass hides under the same name, after the one that hides it.
             while name in names:
                 name = f"{name}#{index}"
-            names[name] = None
+            names[name] = is_unset
         # 3.x names an enum constant that has a body by its synthetic class, which even Java cannot read.
         base, _, suffix = class_name.rpartition("$")
         if base and suffix.isdigit() and list(names) == ["name"]:
             class_name = base
-        return Definition(class_name, tuple(names))
+        return Definition(class_name, tuple(names), [name for name in names if names[name]])
 
 
 cdef inline bint store_integer(void* out, Py_ssize_t index, char code, int64_t value) noexcept:

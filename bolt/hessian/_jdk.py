@@ -5,16 +5,17 @@ import numbers
 import operator
 import struct
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import cache, partial
 from typing import Any
 
 from bolt import java
-from bolt.hessian import _scalars, _zones
-from bolt.hessian._plan import Definition, Field, Kind, Plan, Planned
+from bolt.hessian import _scalars
+from bolt.hessian._plan import CALENDAR, Definition, Field, Kind, Plan, Planned
 from bolt.hessian._scalars import UNTYPED, choice, primitive
-from bolt.java._mismatch import instance_check, unexpected
+from bolt.java import _zones
+from bolt.java._mismatch import TimeOutOfRange, instance_check, unexpected
 from bolt.java._records import Member, Record
 from bolt.java._scalars import (
     IN_MILLISECONDS,
@@ -89,7 +90,7 @@ def _select_time(value: time) -> Planned:
 
 
 def _select_zone(zone: tzinfo) -> Planned:
-    return Planned(zone, JDK[_TIME + ("ZoneOffsetHandle" if isinstance(zone, timezone) else "ZoneIdHandle")])
+    return Planned(zone, JDK[_TIME + ("ZoneOffsetHandle" if _zones.is_offset(zone) else "ZoneIdHandle")])
 
 
 def _moment(shape: Shape) -> Plan:
@@ -132,12 +133,13 @@ def _jdk(class_name: str, build: Callable[..., Any], **fields: tuple[Plan, Any])
         class_name,
         accepts=object,
         is_generic=True,
-        record=Record(class_name, tuple(Member(name, name, ANY, None) for name in fields), None, None),
+        record=Record(class_name, tuple(Member(name, name, name, ANY) for name in fields)),
         definition=Definition(class_name, tuple(fields)),
         fields=tuple(Field(name, part, getter=getter) for name, (part, getter) in fields.items()),
         construct=build,
         build=lambda values, *_: build(*map(values.__getitem__, fields)),
     )
+    handle.sent = handle.fields
     return handle
 
 
@@ -166,7 +168,23 @@ def _whole_seconds(span: timedelta) -> int:
 
 
 def _span(seconds: int, nanoseconds: int) -> timedelta:
-    return timedelta(0, seconds, nanoseconds // 1000)
+    try:
+        return timedelta(0, seconds, nanoseconds // 1000)
+    except OverflowError:
+        raise TimeOutOfRange from None
+
+
+def _instant(seconds: int, nanoseconds: int) -> datetime:
+    try:
+        return java.Instant.combine(*_parts(_EPOCH + _span(seconds, nanoseconds)))
+    except OverflowError:
+        raise TimeOutOfRange from None
+
+
+def _day(year: int, month: int, day: int) -> date:
+    if not MINYEAR <= year <= MAXYEAR:
+        raise TimeOutOfRange
+    return date(year, month, day)
 
 
 def _declare_values() -> None:
@@ -218,7 +236,7 @@ def _declare_times() -> None:
     milliseconds = plan(shape_of(java.Date))
     offset = _jdk(_TIME + "ZoneOffsetHandle", _zones.from_seconds, seconds=(whole, _zones.offset_seconds))
     offset.adopt = instance_check("a zone offset", timezone)  # 4.x writes it as a ZoneIdHandle.
-    day = _jdk(_TIME + "LocalDateHandle", date, year=(whole, None), month=(whole, None), day=(whole, None))
+    day = _jdk(_TIME + "LocalDateHandle", _day, year=(whole, None), month=(whole, None), day=(whole, None))
     clock = _jdk(
         _TIME + "LocalTimeHandle",
         lambda hour, minute, second, nano: time(hour, minute, second, nano // 1000),
@@ -250,7 +268,7 @@ def _declare_times() -> None:
     )
     _jdk(
         _TIME + "InstantHandle",
-        lambda seconds, nanos: java.Instant.combine(*_parts(_EPOCH + _span(seconds, nanos))),
+        _instant,
         seconds=(long, lambda value: _whole_seconds(value - _EPOCH)),
         nanos=(whole, lambda value: (value - _EPOCH).microseconds * 1000),
     )
@@ -263,10 +281,10 @@ def _declare_times() -> None:
     for marker in (java.Timestamp, java.SqlDate, java.SqlTime):
         _jdk(shape_of(marker).detail, marker, value=(milliseconds, ...))
     _jdk(
-        _HESSIAN + "CalendarHandle",
-        lambda _, value: java.Calendar.combine(*_parts(value)),
+        CALENDAR,
+        lambda value, _: java.Calendar.combine(*_parts(value)),
+        date=(milliseconds, ...),  # Not Java's order: see Definition.is_javas_calendar.
         type=(UNTYPED, lambda _: None),
-        date=(milliseconds, ...),
     )
 
 

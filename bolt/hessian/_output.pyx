@@ -273,6 +273,8 @@ cdef class Output:
         for name in definition.field_names:
             if not isinstance(name, str):
                 raise Mismatch(f"the name of a field must be a str, not {type(name).__name__}")
+            if name in definition.unset:
+                put_tagged(self, 0x73 if self.dialect == 3 else 0x52, 0, 2)
             self.put_string(<str>name)
         definition.keep_bytes(self.start[offset:self.position - self.start], self.dialect)
         return 0

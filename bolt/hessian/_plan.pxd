@@ -24,6 +24,7 @@ cpdef enum Kind:
     BUILT
     CHOICE
     CONVERTED
+    ENTRY
 
 
 cdef class Definition
@@ -39,19 +40,22 @@ cdef class Plan:
     cdef public int64_t low, high
     cdef public char code
     cdef public Plan item, key, boxed
-    cdef public tuple items, fields
+    cdef public tuple items, fields, sent
     cdef public str type_name
     cdef public Definition definition
     cdef public dict members, names
-    cdef public bint is_generic, keeps_undeclared
+    cdef public set twins
+    cdef public bint is_generic, is_model, is_secret
     cdef public object accepts, record, select, adopt, encode, decode, allocate, build, construct, check
+    cdef public object validate, pack
+    cdef dict variants
     cdef tuple recent
     cdef list words
 
 
 @cython.final
 cdef class Field:
-    cdef readonly str name
+    cdef readonly str name, key
     cdef readonly Plan plan
     cdef readonly object getter, default
     cdef readonly bint is_declared
@@ -61,7 +65,8 @@ cdef class Field:
 cdef class Definition:
     cdef readonly str class_name
     cdef readonly tuple field_names
-    cdef readonly bint is_throwable
+    cdef readonly frozenset unset
+    cdef readonly bint is_throwable, is_map, is_javas_calendar
     cdef bytes draft_bytes, final_bytes
     cdef Binding latest
     cdef dict bindings
@@ -73,8 +78,9 @@ cdef class Definition:
 cdef class Binding:
     cdef Plan wanted, target
     cdef object declared
-    cdef tuple fields, missing
-    cdef bint has_undeclared, is_final
+    cdef tuple fields, missing, unset
+    cdef dict names, blank
+    cdef bint has_undeclared, is_final, is_exact, fits
 
 
 @cython.final

@@ -1,5 +1,8 @@
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any
+
+CALENDAR: str
 
 class Kind(IntEnum):
     ANY = ...
@@ -22,6 +25,7 @@ class Kind(IntEnum):
     BUILT = ...
     CHOICE = ...
     CONVERTED = ...
+    ENTRY = ...
 
 class Plan:
     kind: Kind
@@ -35,12 +39,17 @@ class Plan:
     boxed: Plan | None
     items: tuple[Plan, ...]
     fields: tuple[Field, ...]
+    sent: tuple[Field, ...]
+    twins: set[type]
     type_name: str | None
     definition: Definition
     members: dict[Any, Any]
     names: dict[str, str]
     is_generic: bool
-    keeps_undeclared: bool
+    is_model: bool
+    is_secret: bool
+    validate: Any
+    pack: Any
     accepts: Any
     record: Any
     select: Any
@@ -55,19 +64,31 @@ class Plan:
 
 class Field:
     name: str
+    key: str
     plan: Plan
     getter: Any
     default: Any
     is_declared: bool
     def __init__(
-        self, name: str, plan: Plan, *, getter: Any = None, default: Any = None, is_declared: bool = True
+        self,
+        name: str,
+        plan: Plan,
+        *,
+        key: str | None = None,
+        getter: Any = None,
+        default: Any = None,
+        is_declared: bool = True,
     ) -> None: ...
 
 class Definition:
     class_name: str
     field_names: tuple[str, ...]
     is_throwable: bool
-    def __init__(self, class_name: str, field_names: tuple[str, ...]) -> None: ...
+    is_map: bool
+    unset: frozenset[str]
+    def __init__(
+        self, class_name: str, field_names: tuple[str, ...], unset: Iterable[str] = (), is_map: bool = False
+    ) -> None: ...
 
 class Binding:
     def __init__(
@@ -75,7 +96,11 @@ class Binding:
         target: Plan,
         fields: tuple[Field, ...],
         missing: tuple[Field, ...] = (),
+        *,
+        unset: tuple[Any, ...] = (),
+        names: dict[str, str] | None = None,
         has_undeclared: bool = False,
+        fits: bool = False,
     ) -> None: ...
 
 class Planned:

@@ -4,6 +4,8 @@ cimport cython
 
 from sys import intern
 
+CALENDAR = "com.caucho.hessian.io.CalendarHandle"
+
 
 @cython.final
 cdef class Plan:
@@ -15,19 +17,25 @@ cdef class Plan:
         cls: The class of decoded values; `accepts` has the classes that may be encoded.
         low, high: The range of an INT.
         code: The `struct` code of the NUMBERS that it writes.
-        item, key: The plans of what an OPTIONAL, COLLECTION, MAP or CONVERTED holds; `items` has those of
-            a tuple's positions.
+        item, key: The plans of what an OPTIONAL, COLLECTION, MAP, CONVERTED or ENTRY holds; `items` has
+            those of a tuple's positions. An ENTRY is a field that comes after its name, in a map.
         boxed: The object that stands for a narrow number in dialect 4, where Java has no target type.
         type_name: The Hessian type of a list or map.
         definition, fields: The Java class of a DECIMAL, ENUM, RECORD or BUILT, and how its fields are got.
-        members: An ENUM's members by their Java names, or a CHOICE's plans by class name or wire family.
+        sent: The fields that are written, which are all but those that a pydantic model excludes.
+        twins: The classes other than `cls` that are written just like it, such as `Result` for `Result[T]`.
+        members: An ENUM's members by their Java names, a CHOICE's plans by class name or wire family, or
+            the plans of a TypedDict's values.
         names: An ENUM's Java names by their Python names.
         select: Gives the plan for a value that this one cannot write itself, or None.
         adopt: Takes a value that came in another form than this plan's own, or raises.
-        encode, decode: Convert a value to and from what is on the wire.
+        encode, decode: Convert a value to and from what is on the wire; None if it stays as it is.
+        pack: Gives the form of NUMBERS that only bolt reads.
         allocate, build: Make a BUILT object before and after its fields are read, or NUMBERS to fill.
         construct: Makes a BUILT object from its fields in their order, which is quicker than `build`.
-        check: Runs on a RECORD once it is filled.
+        validate: Makes a BUILT model or struct from a dict of its fields.
+        check: Runs on a RECORD or MAP once it is filled.
+        variants: A model's definitions by the fields that are set, and a class's by the keys of a map.
         recent, words: The class definitions, and the map keys or enum names, that were read for it lately.
     """
 
@@ -35,7 +43,8 @@ cdef class Plan:
         self.kind = kind
         self.expected = expected
         self.root = "value"
-        self.fields = self.recent = ()
+        self.fields = self.sent = self.recent = ()
+        self.variants, self.twins = {}, set()
         for name, value in attributes.items():
             setattr(self, name, value)
 
@@ -44,12 +53,16 @@ cdef class Plan:
 cdef class Field:
     """A field of an object. Its value is the attribute `name`, unless there is a `getter`.
 
-    A `getter` of `...` gives the object itself, of which the field is one aspect.
+    A `getter` of `...` gives the object itself, of which the field is one aspect. A value that was read
+    is stored under `key`.
     """
 
-    def __init__(self, str name not None, Plan plan not None, *, getter=None, default=None, is_declared=True):
+    def __init__(
+        self, str name not None, Plan plan not None, *, key=None, getter=None, default=None, is_declared=True
+    ):
         # Attributes are found fastest by interned names. Those that a peer chose could stay for ever.
         self.name = intern(name) if is_declared else name
+        self.key = intern(key) if key else self.name
         self.plan = plan
         self.getter = getter
         self.default = default
@@ -58,12 +71,21 @@ cdef class Field:
 
 @cython.final
 cdef class Definition:
-    """A class definition, with its bytes in each dialect once they are known."""
+    """A class definition, with its bytes in each dialect once they are known.
 
-    def __init__(self, str class_name not None, tuple field_names not None):
+    Attributes:
+        unset: The fields whose values the sender did not choose, such as a pydantic model's defaults. Their
+            names are written after an empty chunk, which changes nothing for any other reader.
+        is_map: It stands for a map that came in place of an object, and has the map's keys.
+    """
+
+    def __init__(self, str class_name not None, tuple field_names not None, unset=(), bint is_map=False):
         self.class_name = class_name
         self.field_names = field_names
         self.is_throwable = "detailMessage" in field_names and "stackTrace" in field_names
+        self.unset, self.is_map = frozenset(unset), is_map
+        # Java counts a Calendar twice in dialect 4. bolt does not, and shows that by the order of the fields.
+        self.is_javas_calendar = class_name == CALENDAR and field_names == ("type", "date")
 
     cdef void keep_bytes(self, bytes data, int dialect) noexcept:
         if dialect == 3:
@@ -74,15 +96,34 @@ cdef class Definition:
 
 @cython.final
 cdef class Binding:
-    """How the objects of one definition are read where one plan is wanted."""
+    """How the objects of one definition are read where one plan is wanted.
+
+    Attributes:
+        target: The plan of the class that they become.
+        fields, missing: The fields that come, in their order, and those that take their defaults.
+        unset: The members of the class that the definition marks as unset.
+        names: The names under which fields come, where those are not their usual ones.
+        has_undeclared: The objects differ from their class in a way that must be kept.
+        fits: What the target makes is what was wanted, and needs no conversion.
+        is_exact: The fields are the target's own, in its order.
+        blank: Has the keys of the declared fields, since copying a dict is quicker than growing one.
+    """
 
     def __init__(
-        self, Plan target not None, tuple fields not None, tuple missing=(), bint has_undeclared=False
+        self,
+        Plan target not None,
+        tuple fields not None,
+        tuple missing=(),
+        *,
+        tuple unset=(),
+        dict names=None,
+        bint has_undeclared=False,
+        bint fits=False,
     ):
-        self.target = target
-        self.fields = fields
-        self.missing = missing
-        self.has_undeclared = has_undeclared
+        self.target, self.fields, self.missing, self.unset = target, fields, missing, unset
+        self.names, self.has_undeclared, self.fits = names or {}, has_undeclared, fits
+        self.is_exact = fields == target.fields
+        self.blank = dict.fromkeys([field.key for field in fields if field.is_declared])
 
 
 @cython.final

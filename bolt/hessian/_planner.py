@@ -2,26 +2,29 @@
 
 import os
 import threading
-from collections import abc, deque
-from contextlib import suppress
-from enum import Enum
+from collections import OrderedDict, abc, deque
 from typing import Any
 
 from bolt.errors import SerializationError
 from bolt.hessian import _arrays, _scalars, _throwables
 from bolt.hessian._input import Family
 from bolt.hessian._plan import Definition, Field, Kind, Plan, Planned
-from bolt.java import Byte, Float, Object, Short, Throwable
-from bolt.java._declarations import conversions, is_named, naming_of, new_cache
+from bolt.java import Byte, Float, Object, OutOfRange, Short, Throwable
+from bolt.java._arrays import PACKED, is_ndarray
+from bolt.java._declarations import is_named, naming_of, new_cache
+from bolt.java._enums import EnumNames
+from bolt.java._fitting import has_alias, literal_check, map_maker, member_for, without_aliases
 from bolt.java._mismatch import Mismatch, instance_check, root_of, unexpected
 from bolt.java._names import array_type
-from bolt.java._records import Record, allows_extra, keep_undeclared, record_of, subclass_shape, undeclared_of
+from bolt.java._records import Record, record_of, subclass_shape, take_apart
 from bolt.java._shapes import (
+    ANY_CLASS,
+    Deferred,
     Form,
     Shape,
+    conversion_of,
     declared_exception,
-    literal_check,
-    member_for,
+    entries_of,
     shape_of,
     shape_of_instances,
 )
@@ -29,6 +32,7 @@ from bolt.java._shapes import (
 # Java never writes these interfaces as a type, and reads them as ArrayList and HashSet.
 TUPLE_TYPE = "java.util.Collection"
 FROZENSET_TYPE = "java.util.Set"
+ENUM_SET = "java.util.EnumSet$SerializationProxy"
 
 UNTYPED = _scalars.UNTYPED
 
@@ -90,21 +94,33 @@ def _scalar(shape: Shape, *, boxed: bool) -> Plan:
 class _Planner:
     def __init__(self) -> None:
         self.drafts: dict[Shape, Plan] = {}
-        # Classes wait here for their fields, as a long chain of them would overflow the stack.
+        # Types wait here for their parts, as they may contain themselves, or form a long chain.
         self.unfinished: list[tuple[Shape, Plan]] = []
 
     def plan(self, shape: Shape) -> Plan:
         return _plans.get(shape) or self.drafts.get(shape) or self.drafts.setdefault(shape, self._new(shape))
 
     def finish(self, shape: Shape, plan: Plan) -> None:
-        # To Java, a field whose type is a type variable is an Object.
-        def is_variable(field: Shape) -> bool:
-            return field in shape.args or (field.form is Form.OPTIONAL and field.args[0] in shape.args)
+        if has_alias(shape):
+            plan.item = self.plan(without_aliases(shape))
+        elif shape.form is Form.MAP:
+            shapes, plan.check = entries_of(shape)
+            plan.members = {key: self.plan(entry) for key, entry in shapes.items()}
+        else:
+            self._add_fields(shape, plan)
 
+    def _add_fields(self, shape: Shape, plan: Plan) -> None:
+        def plan_of_field(field: Shape) -> Plan:
+            # To Java, a field whose type is a type variable is an Object.
+            is_variable = field in shape.args or (field.form is Form.OPTIONAL and field.args[0] in shape.args)
+            return self.plan(field) if is_variable else self._slot(field)
+
+        members = plan.record.members
         plan.fields = tuple(
-            Field(name, self.plan(field) if is_variable(field) else self._slot(field), default=default)
-            for name, _, field, default in plan.record.members
+            Field(each.name, plan_of_field(each.shape), key=each.key, default=each.default)
+            for each in members
         )
+        plan.sent = tuple(field for field, member in zip(plan.fields, members, strict=True) if member.is_sent)
 
     def _new(self, shape: Shape) -> Plan:
         cls, expected = shape.cls, str(shape)
@@ -114,8 +130,13 @@ class _Planner:
             case Form.OPTIONAL:
                 item = self.plan(shape.args[0])
                 return Plan(Kind.OPTIONAL, expected, item=item, root=item.root)
+            case Form.ALIAS | Form.UNION if has_alias(shape):
+                self.unfinished.append((shape, plan := Plan(Kind.CONVERTED, expected)))
+                return plan
             case Form.UNION:
                 return self._union(shape)
+            case Form.COLLECTION | Form.MAP if shape.detail == ANY_CLASS:
+                return _of_any_class(self.plan(shape._replace(detail=None)))
             case Form.LITERAL:
                 check = literal_check(shape)
                 return _scalars.converted(expected, self.plan(shape.args[0]), check, check)
@@ -126,13 +147,9 @@ class _Planner:
             case Form.NDARRAY:
                 return _arrays.ndarray_plan(shape)
             case Form.MAP:
-                key, item = map(self.plan, shape.args)
-                java_class = None if cls is dict else "java.util.LinkedHashMap"
-                return Plan(
-                    Kind.MAP, expected, cls=cls, accepts=abc.Mapping, key=key, item=item, type_name=java_class
-                )
+                return self._map(shape)
             case Form.ENUM:
-                return _enum(cls)
+                return _enum(shape)
             case Form.RECORD:
                 return self._record(shape)
             case Form.EXCEPTION:
@@ -140,7 +157,7 @@ class _Planner:
             case Form.REGISTERED:
                 return self._registered(shape)
             case Form.OBJECT:
-                return _scalars.choice(expected, Object, lambda value: Object(value.class_name, value.fields))
+                return _scalars.choice(expected, cls, _as_object)
             case Form.MESSAGE:
                 raise SerializationError(f"{expected} is a protobuf message: use serializer='protobuf'")
         return UNTYPED
@@ -149,6 +166,8 @@ class _Planner:
         """The plan of a field or array element, whose type Java knows: narrow numbers need no wrapper."""
         if shape.form is Form.OPTIONAL:
             return Plan(Kind.OPTIONAL, str(shape), item=self._slot(shape.args[0]))
+        if shape.form is Form.REGISTERED and shape.args:
+            return _converted(shape, self._slot(shape.args[0]))
         return _scalar(shape, boxed=False) if shape.form is Form.SCALAR else self.plan(shape)
 
     def _collection(self, shape: Shape) -> Plan:
@@ -162,31 +181,49 @@ class _Planner:
             plan.item = self.plan(shape.args[0])
         return plan
 
+    def _map(self, shape: Shape) -> Plan:
+        plan = Plan(Kind.MAP, str(shape), cls=shape.cls, accepts=abc.Mapping, allocate=map_maker(shape))
+        plan.key, plan.item = map(self.plan, shape.args)
+        plan.type_name = "java.util.LinkedHashMap" if shape.cls is OrderedDict else None
+        if isinstance(shape.detail, Deferred):
+            self.unfinished.append((shape, plan))
+        return plan
+
     def _union(self, shape: Shape) -> Plan:
         plans = {member: self.plan(member) for member in shape.args}
         members: dict[Any, Plan] = {}
-        ambiguous = SerializationError(f"the members of {shape} cannot be told apart on the wire")
         for plan in plans.values():
             mark = _mark(plan)
             if mark is not None and members.setdefault(mark, plan) is not plan:
-                raise ambiguous
-        wire_classes = [_wire_class(member) for member in shape.args]
-        if any(
-            member.form is Form.REGISTERED and wire_classes.count(_wire_class(member)) > 1 for member in plans
-        ):
-            raise ambiguous
+                raise SerializationError(f"the members of {shape} cannot be told apart on the wire")
+        records = [plans[member] for member in shape.args if member.form is Form.RECORD]
+        if len(records) == 1:
+            members.setdefault(Family.MAP_TAG, records[0])
+        if listed := members.get(Family.LIST_TAG):
+            members[ENUM_SET] = members[PACKED] = listed
 
         def select(value: Any) -> Planned | None:
             member = member_for(shape, value)
+            if member and has_conversions and plans[member].adopt and not _mark(plans[member]):
+                plan = plans[member]
+                sent = plan.encode(value) if plan.kind is Kind.CONVERTED and plan.encode else value
+                if (arrives := adopt(sent)) != value or not isinstance(value, type(arrives)):
+                    raise Mismatch(f"this {member} would arrive as another member of {shape}")
             return member and Planned(value, plans[member])
 
         def adopt(value: Any) -> Any:
-            for member in (member_for(shape, value), *plans):
+            natural, refusal = member_for(shape, value), None
+            for member in (natural, *plans):
                 if member and plans[member].adopt:
-                    with suppress(Mismatch):
+                    try:
                         return plans[member].adopt(value)
-            raise unexpected(str(shape), value)
+                    except (Mismatch, ValueError) as error:
+                        refusal = error if member is natural and member.form is Form.REGISTERED else refusal
+            raise refusal or unexpected(str(shape), value)
 
+        has_conversions = any(
+            each.form is Form.REGISTERED and each.detail.encode and each.detail.decode for each in plans
+        )
         return Plan(Kind.CHOICE, str(shape), members=members, select=select, adopt=adopt)
 
     def _object(self, kind: Kind, shape: Shape, record: Record) -> Plan:
@@ -200,28 +237,29 @@ class _Planner:
     def _record(self, shape: Shape) -> Plan:
         record = record_of(shape)
         plan = self._object(Kind.BUILT if record.construct else Kind.RECORD, shape, record)
-        if not allows_extra(shape.cls):
-            plan.definition = Definition(
-                record.class_name, tuple(member.wire_name for member in record.members)
-            )
-        plan.keeps_undeclared = shape.cls.__dictoffset__ != 0
-        plan.check = record.check
+        if record.has_fixed_fields:
+            names = tuple(member.wire_name for member in record.members if member.is_sent)
+            plan.definition = Definition(record.class_name, names)
+        plan.is_model, plan.check, plan.validate = record.is_model, record.check, record.construct
 
         def select(value: Any) -> Planned | None:
             subclass = subclass_shape(shape, value)
+            if subclass == shape:
+                plan.twins.add(type(value))
+                return Planned(value, plan)
             return subclass and Planned(value, plan_of(subclass))
 
-        def encode(value: Any) -> Object:
-            undeclared = undeclared_of(value) or Object(record.class_name)
-            return Object(undeclared.class_name, _throwables.planned_fields(value, plan) | undeclared.fields)
+        def encode(value: Any) -> tuple[str, dict[str, Any], frozenset[str]]:
+            class_name, fields, unset = take_apart(value, record, as_it_came=True)
+            own = {
+                member.shape: field.plan for member, field in zip(record.members, plan.fields, strict=True)
+            }
+            planned = {
+                name: Planned(item, own.get(part) or plan_of(part)) for name, (item, part) in fields.items()
+            }
+            return class_name, planned, unset
 
-        def build(values: dict[str, Any], undeclared: dict[str, Any], class_name: str, _: None) -> Any:
-            instance = record.construct(values)  # type: ignore[misc]
-            if undeclared or class_name != record.class_name:
-                keep_undeclared(instance, Object(class_name, undeclared))
-            return instance
-
-        plan.select, plan.encode, plan.build = select, encode, build
+        plan.select, plan.encode = select, encode
         return plan
 
     def _exception(self, shape: Shape) -> Plan:
@@ -238,17 +276,47 @@ class _Planner:
         return plan
 
     def _registered(self, shape: Shape) -> Plan:
-        conversion, check = conversions[shape.cls], instance_check(str(shape), shape.cls)
         if shape.args:
-            item = self.plan(shape.args[0])
-            return _scalars.converted(
-                str(shape), item, lambda value: conversion.encode(check(value)), conversion.decode
-            )
-        plan = self._object(Kind.BUILT, shape, Record(shape.detail, (), None, None))
+            return _converted(shape, self.plan(shape.args[0]))
+        conversion = shape.detail
+        plan = self._object(Kind.BUILT, shape, Record(conversion.travels_as))
         plan.accepts = shape.cls
-        plan.encode = lambda value: Object(shape.detail, conversion.encode(value))
+        plan.encode = lambda value: (conversion.travels_as, dict(conversion.encode(value)), frozenset())
         plan.build = lambda _, fields, *__: conversion.decode(fields)
         return plan
+
+
+def _converted(shape: Shape, item: Plan) -> Plan:
+    conversion = conversion_of(shape)
+    plan = _scalars.converted(str(shape), item, conversion.encode, conversion.decode)
+    plan.is_secret = conversion.is_secret
+    return plan
+
+
+def _as_object(value: Object) -> Object:
+    return value if type(value) is OutOfRange else Object(value.class_name, value.fields)
+
+
+def _of_any_class(usual: Plan) -> Plan:
+    """Writes a container as it would go with no annotation, but its items as `usual` does."""
+    is_map = usual.kind is Kind.MAP
+
+    def select(value: Any) -> Planned | None:
+        if is_ndarray(value):
+            value = value.tolist()
+        if not isinstance(value, abc.Mapping if is_map else (list, tuple, deque, abc.Set)):
+            return None
+        own = (
+            plan_of_instances(type(value))
+            if isinstance(value, list | tuple | set | frozenset | dict)
+            else usual
+        )
+        type_name = getattr(value, "type_name", own.type_name)
+        parts = {"key": usual.key} if is_map else {}
+        plan = Plan(usual.kind, usual.expected, accepts=object, item=usual.item, type_name=type_name, **parts)
+        return Planned(value, plan)
+
+    return Plan(Kind.CHOICE, usual.expected, members={_mark(usual): usual}, select=select)
 
 
 def _mark(plan: Plan) -> Family | str | None:
@@ -262,27 +330,18 @@ def _mark(plan: Plan) -> Family | str | None:
     return plan.record.class_name if plan.record else None
 
 
-def _wire_class(shape: Shape) -> Any:
-    if shape.form is Form.REGISTERED and shape.args:
-        return _wire_class(shape.args[0])
-    return getattr(shape.cls, "__supertype__", shape.cls)
-
-
-def _enum(cls: type[Enum]) -> Plan:
-    naming = naming_of(cls)
-    members = {naming.renamed.get(name, name): member for name, member in cls.__members__.items()}
-
-    def unknown(name: str) -> None:
-        raise unexpected(f"a member of {cls.__name__}", name)
-
+def _enum(shape: Shape) -> Plan:
+    cls, names, class_name = shape.cls, EnumNames(shape), naming_of(shape.cls).class_name
     return Plan(
         Kind.ENUM,
         cls.__name__,
         cls=cls,
-        record=Record(naming.class_name, (), None, None),
-        definition=Definition(naming.class_name, ("name",)),
-        members=members,
-        names={name: naming.renamed.get(name, name) for name in cls.__members__},
+        record=Record(class_name),
+        definition=Definition(class_name, ("name",)),
+        members=names.members,
+        names=names.names,
+        select=lambda value: Planned(names.as_member(value), plan_of(shape)),
         adopt=instance_check(cls.__name__, cls),
-        decode=unknown,
+        encode=names.name_of,
+        decode=names.member,
     )

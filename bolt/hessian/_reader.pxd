@@ -2,16 +2,13 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport uint8_t
 
-from bolt.hessian._history cimport History, ReadPrefix
+from bolt.hessian._history cimport History, Mark, ReadPrefix
 from bolt.hessian._plan cimport Binding, Definition, Field, Plan
 
 
 @cython.final
 @cython.no_gc
 cdef class Reader(History):
-    cdef int converting
-    cdef object budget
-
     # Besides these, History's snapshot() and resume() are there for envelopes.
     @staticmethod
     cdef Reader create(const uint8_t* data, Py_ssize_t size, int dialect, int max_depth)
@@ -21,24 +18,25 @@ cdef class Reader(History):
     cdef int finish(self) except -1
     cdef object explain(self, object error, str root)
 
+    cdef object _after_error(self, object error, Mark mark, Plan plan, str root)
     cdef inline object _value(self, Plan plan)
     cdef object _other(self, Plan plan, int family)
     cdef inline int _next_family(self) noexcept
     cdef inline object _word(self, Plan plan, Plan owner)
     cdef object _unusual(self, Plan plan, int family)
+    cdef object _converted(self, Plan plan)
     cdef Plan _chosen(self, Plan plan, int family)
     cdef object _reference(self, Plan plan)
-    cdef object _replay(self, Py_ssize_t index, Plan plan)
-    cdef object _budget(self)
     cdef object _collection(self, Plan plan)
     cdef Py_ssize_t _items(self, Plan plan, object items, Py_ssize_t length) except -1
-    cdef object _numbers(self, Plan plan)
     cdef object _map(self, Plan plan)
-    cdef object _key(self, object key, object container, Plan plan, dict hashes)
     cdef object _object(self, Plan plan)
+    cdef object _map_as_object(self, Plan plan)
+    cdef inline object _instance(self, Py_ssize_t index, Definition definition, Plan plan)
     cdef object _spelt(self, Field field, Plan plan)
     cdef object _undeclared(self, Py_ssize_t index, Definition definition, Binding binding)
     cdef inline object _record(self, Py_ssize_t index, Definition definition, Binding binding, Plan plan)
+    cdef object _model(self, Definition definition, Binding binding, Plan plan)
     cdef object _built(self, Py_ssize_t index, Definition definition, Binding binding, Plan plan)
-    cdef object _constructed(self, Py_ssize_t index, Binding binding)
-    cdef int _fields(self, Binding binding, object target, PyObject* values, PyObject* undeclared) except -1
+    cdef object _of_the_jdk(self, Py_ssize_t index, Definition definition, Binding binding, Plan plan)
+    cdef object _fields(self, Binding binding, object target, PyObject* values, PyObject* undeclared)

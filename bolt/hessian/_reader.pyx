@@ -4,14 +4,13 @@ A plan's parts live as long as the plan, so the loops hold them as pointers, whi
 """
 
 cimport cython
-from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.dict cimport PyDict_SetDefault
 from cpython.object cimport PyObject, PyObject_GenericSetAttr
 from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport int64_t, uint8_t
 
 from bolt.hessian._dates cimport from_milliseconds
-from bolt.hessian._history cimport History, Slot, add_slot, fill_slot, open_slot
+from bolt.hessian._history cimport History, Mark, Slot, add_slot, fill_slot, here, open_slot
 from bolt.hessian._input cimport (
     Family,
     ListHead,
@@ -23,15 +22,23 @@ from bolt.hessian._input cimport (
 )
 from bolt.hessian._making cimport java_int, new_instance, new_list, plain_decimal, take_word
 from bolt.hessian._plan cimport Binding, Definition, Field, Kind, Plan
+from bolt.hessian._rereading cimport (
+    adopted,
+    as_out_of_range,
+    binding_for,
+    definition_of_map,
+    next_definition,
+    recover_field,
+    take_array,
+)
 from bolt.hessian._syntax cimport explained
+from bolt.java._budget cimport Keys
 
-from bolt.hessian._binder import bind, typed_list, typed_map
-from bolt.hessian._planner import UNTYPED
-from bolt.java import Date, Int, Object
-from bolt.java._budget import SAMPLED, SAMPLED_AT, Budget
-from bolt.java._declarations import classes_by_name
-from bolt.java._mismatch import Mismatch, blame, in_field, in_item, unexpected
-from bolt.java._records import BY_CONSTRUCTOR, UNDECLARED
+from bolt.hessian import _scalars
+from bolt.hessian._binder import typed_list, typed_map
+from bolt.java import Date, Object
+from bolt.java._mismatch import Mismatch, TimeOutOfRange, in_field, in_item, unexpected
+from bolt.java._records import BY_CONSTRUCTOR, construct, with_undeclared
 
 
 cdef extern from "Python.h":
@@ -40,18 +47,17 @@ cdef extern from "Python.h":
     int append "PyList_Append"(object items, object item) except -1
 
 
-cdef enum:
-    SHORT_VALUE = 64
-
-cdef Plan ANY = UNTYPED
-cdef Py_ssize_t SAMPLE_MASK = SAMPLED - 1, SAMPLE_PLACE = SAMPLED_AT
-cdef dict DECLARED = classes_by_name
+cdef Plan ANY = _scalars.UNTYPED
+cdef Plan VERBATIM = _scalars.VERBATIM
 
 
 @cython.final
 @cython.no_gc
 cdef class Reader(History):
-    """Reads one stream of top-level values. It is of no use after an error, or once its data is gone."""
+    """Reads one stream of top-level values. It is of no use once its data is gone.
+
+    After an error, `is_lost` says that it cannot go on to the next value either.
+    """
 
     @staticmethod
     cdef Reader create(const uint8_t* data, Py_ssize_t size, int dialect, int max_depth):
@@ -64,26 +70,43 @@ cdef class Reader(History):
 
     cdef object read(self, Plan plan=None, str root=None):
         """Reads a top-level value or a field. A SerializationError's path starts at `root`."""
+        cdef Mark mark = here(self)
         if plan is None:
             plan = ANY
         try:
             return self._value(plan)
         except Exception as error:
-            failure = self.explain(error, root or plan.root)
-        raise failure
+            failure = error
+        return self._after_error(failure, mark, plan, root)
 
     cdef object read_or_throwable(self, Plan plan=None, str root=None):
         """Like read(), but any Throwable may come instead, and is returned."""
-        cdef Definition definition = None
         if plan is None:
             plan = ANY
         try:
             if self.peek(plan.item if plan.kind == Kind.OPTIONAL else plan) == Family.OBJECT_TAG:
-                definition = next_definition(self)
-            return self._value(ANY if definition is not None and definition.is_throwable else plan)
+                if next_definition(self).is_throwable:
+                    plan = ANY
         except Exception as error:
             failure = self.explain(error, root or plan.root)
+        else:
+            return self.read(plan, root)
         raise failure
+
+    cdef object _after_error(self, object error, Mark mark, Plan plan, str root):
+        """Raises, unless the value fits once its Calendars count as they do for writers other than Java's."""
+        if self.met_javas_calendar and not self.counts_once:
+            self.counts_once, self.is_lost = True, False
+            try:
+                self.rewind(mark)
+                return self._value(plan)
+            except Exception:
+                self.counts_once = False
+        try:
+            self.recover(None, error, mark)
+        except Exception:
+            self.is_lost = True
+        raise self.explain(error, root or plan.root)
 
     cdef Definition open_object(self):
         """Reads an object's head. The caller then reads a value for each of its `field_names`."""
@@ -106,6 +129,9 @@ cdef class Reader(History):
     cdef object explain(self, object error, str root):
         return explained(self, error, root, self.max_depth)
 
+    cdef object value(self, Plan plan):
+        return self._value(plan)
+
     cdef inline object _value(self, Plan plan):
         cdef int family = self._next_family()
         cdef PyObject* wanted = <PyObject*>plan
@@ -126,7 +152,7 @@ cdef class Reader(History):
         elif family == Family.INT_TAG or family == Family.LONG_TAG:
             if kind == Kind.INT or kind == Kind.LONG:
                 number = take_integer(self)
-                return number if plan.low <= number <= plan.high else adopted(plan, number)
+                return number if plan.low <= number <= plan.high else adopted(self, plan, number)
             if kind == Kind.ANY:
                 number = take_integer(self)
                 return number if family == Family.LONG_TAG else java_int(number)
@@ -167,21 +193,38 @@ cdef class Reader(History):
         if family == Family.DATE_TAG and (plan.kind == Kind.DATE or plan.kind == Kind.ANY):
             return from_milliseconds(self.take_date(), plan.cls if plan.kind == Kind.DATE else Date)
         if family == Family.BINARY_TAG and (plan.kind == Kind.BINARY or plan.kind == Kind.ANY):
-            return self.take_binary()
+            return self.take_binary(plan.cls is bytearray)
         if plan.kind == Kind.CONVERTED:
-            self.converting += 1
-            value = self._value(plan.item)
-            self.converting -= 1
-            return plan.decode(value)
+            return self._converted(plan)
+        if plan.kind == Kind.ENTRY:
+            take_string(self)
+            return self._value(plan.item)
         if family == Family.REFERENCE_TAG:
             return self._reference(plan)
-        if plan.kind == Kind.NUMBERS and family == Family.LIST_TAG:
-            return self._numbers(plan)
+        if family == Family.LIST_TAG and plan.kind == Kind.NUMBERS:
+            return take_array(self, plan)
+        if family == Family.MAP_TAG and (plan.record is not None or plan.kind == Kind.DECIMAL):
+            return self._map_as_object(plan)
+        if family == Family.OBJECT_TAG and plan.kind == Kind.COLLECTION:
+            return self._object(plan)
         if plan.kind == Kind.CHOICE:
             chosen = self._chosen(plan, family)
             if chosen is not None:
                 return self._value(chosen)
-        return adopted(plan, self._value(ANY))
+        return adopted(self, plan, self._value(ANY))
+
+    cdef object _converted(self, Plan plan):
+        if plan.decode is None and not plan.is_secret:
+            return self._value(plan.item)
+        self.converting += 1
+        try:
+            value = self._value(plan.item)
+        except Exception:
+            if not plan.is_secret:
+                raise
+            raise Mismatch(f"expected {plan.expected}, got a value of another type") from None
+        self.converting -= 1
+        return value if plan.decode is None else plan.decode(value)
 
     cdef Plan _chosen(self, Plan plan, int family):
         if family == Family.OBJECT_TAG:
@@ -189,9 +232,7 @@ cdef class Reader(History):
         return plan.members.get(family)
 
     cdef object _reference(self, Plan plan):
-        cdef Py_ssize_t index = self.take_reference()
-        if index >= self.next_slot:
-            raise Mismatch(f"the reference {index} points at nothing")
+        cdef Py_ssize_t index = self.take_slot()
         cdef Slot slot = self.slots[index]
         cdef int family = self.families[self.start[slot.offset]]
         cdef const uint8_t* resume_at = self.position
@@ -203,38 +244,13 @@ cdef class Reader(History):
             if slot.value == NULL:
                 raise Mismatch(f"{plan.expected} contains itself, but cannot be made before its contents")
             value = <object>slot.value
-        elif slot.value != NULL and family == Family.OBJECT_TAG and suits(<object>slot.value, plan):
+        elif slot.value != NULL and family == Family.OBJECT_TAG and suits(slot, plan):
             value = <object>slot.value
         else:
-            value = self._replay(index, plan)
-        if self.converting:
-            self._budget().spend_on_copy(value)
+            value = self.replay(index, plan)
+        if self.converting and plan.kind != Kind.ENUM:
+            self.spending().spend_on_copy(value, [])
         return value
-
-    cdef object _replay(self, Py_ssize_t index, Plan plan):
-        """Reads a shared value again for another plan, once."""
-        cdef const uint8_t* resume_at = self.position
-        cdef Py_ssize_t next_slot = self.next_slot, offset = self.slots[index].offset
-        if self.replayed is None:
-            self.replayed = {}
-        value = self.replayed.get((index, plan))
-        if value is not None:
-            return value
-        self.position, self.next_slot = self.start + offset, index
-        self.replaying += 1
-        value = self._value(plan)
-        self.replaying -= 1
-        if self.position - self.start - offset > SHORT_VALUE:
-            self._budget().spend_on_copying(self.position - self.start - offset)
-        if not isinstance(value, (list, set, dict)):  # Those have entered themselves, if they may be shared.
-            self.replayed[index, plan] = value
-        self.position, self.next_slot = resume_at, next_slot
-        return value
-
-    cdef object _budget(self):
-        if self.budget is None:
-            self.budget = Budget(self.end - self.start)
-        return self.budget
 
     cdef object _collection(self, Plan plan):
         cdef Py_ssize_t index = open_slot(self, plan)
@@ -260,115 +276,119 @@ cdef class Reader(History):
     cdef Py_ssize_t _items(self, Plan plan, object items, Py_ssize_t length) except -1:
         """Fills a list or set, and returns how many items came."""
         cdef PyObject* item_plan = <PyObject*>ANY if plan.item is None else <PyObject*>plan.item
-        cdef dict hashes = None if isinstance(items, list) else {}
+        cdef Keys keys = None if isinstance(items, list) else Keys.__new__(Keys, self.spending())
         cdef Py_ssize_t count = 0
-        cdef bint done = False
-        try:
-            while count != length if length >= 0 else not take_end(self):
-                if plan.items is not None:
-                    item_plan = <PyObject*>ANY
-                    if count < len(plan.items):
-                        item_plan = PyTuple_GET_ITEM(plan.items, count)
-                if hashes is None:
-                    append(items, self._value(<Plan>item_plan))
-                else:
-                    member = self._key(self._value(<Plan>item_plan), items, <Plan>item_plan, hashes)
-                    (<set>items).add(member)
-                    if type(items) is not set:
-                        items._order.append(member)  # It is a TypedSet.
+        cdef Mark mark = here(self)
+        failure = None
+        while True:
+            try:
+                while True:
+                    mark.position, mark.next_slot = self.position, self.next_slot
+                    if count == length if length >= 0 else take_end(self):
+                        break
+                    if plan.items is not None:
+                        item_plan = <PyObject*>ANY
+                        if count < len(plan.items):
+                            item_plan = PyTuple_GET_ITEM(plan.items, count)
+                    item = self._value(<Plan>item_plan)
+                    if keys is None:
+                        append(items, item)
+                    else:
+                        add_member(items, item, keys, <Plan>item_plan)
+                    count += 1
+                break
+            except Exception as error:
+                failure = self.recover(failure, in_item(error, count), mark)
                 count += 1
-            done = True
-        finally:
-            if not done:
-                blame(in_item, count)
+        if failure is not None:
+            raise failure
         return count
-
-    cdef object _numbers(self, Plan plan):
-        cdef const uint8_t* opening = self.position
-        cdef Py_ssize_t index = open_slot(self, plan)
-        cdef ListHead head
-        cdef Py_buffer view
-        cdef str type_name = self.take_list_head(&head)
-        array, code = plan.allocate(type_name, head.length)
-        if array is None:  # Rows, or items of unknown type or number, go through a list.
-            self.position, self.next_slot = opening, index
-            self.depth -= 1
-            return self._unusual(code, Family.LIST_TAG)
-        PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
-        try:
-            self.take_numbers(view.buf, head.length, code)
-        finally:
-            PyBuffer_Release(&view)
-        self.close_list(head)
-        self.depth -= 1
-        array = plan.decode(array)
-        fill_slot(self, index, plan, array)
-        return array
 
     cdef object _map(self, Plan plan):
         cdef Py_ssize_t size, index = open_slot(self, plan)
         cdef str type_name = self.take_map_head()
         cdef PyObject* key_plan = <PyObject*>plan if plan.kind == Kind.ANY else <PyObject*>plan.key
         cdef PyObject* item_plan = <PyObject*>plan if plan.kind == Kind.ANY else <PyObject*>plan.item
-        cdef dict hashes = None
-        cdef bint in_entry = False
+        cdef Keys keys = None
+        cdef Mark mark = here(self)
+        cdef bint in_value, is_text
         if plan.kind == Kind.ANY:
             entries = {} if type_name is None else typed_map(type_name)
         else:
-            entries = {} if plan.cls is dict else plan.cls()
+            entries = {} if plan.cls is dict else plan.allocate()
         share(self, index, plan, entries, type_name)
-        try:
-            while not take_end(self):
-                key = self._word(<Plan>key_plan, plan)
-                in_entry = True
-                if type(key) is str and type(entries) is dict:
-                    # One search both stores the item and shows whether its key is new.
-                    item = self._value(<Plan>item_plan)
-                    size = PyDict_GET_SIZE(entries)
-                    PyDict_SetDefault(entries, key, item)
-                    if PyDict_GET_SIZE(entries) == size:
-                        entries[self._key(key, entries, <Plan>key_plan, {})] = item
-                else:
-                    if hashes is None:
-                        hashes = {}
-                    key = self._key(key, entries, <Plan>key_plan, hashes)
-                    entries[key] = self._value(<Plan>item_plan)
-                in_entry = False
-        finally:
-            if in_entry:
-                blame(in_item, key)
+        failure = None
+        while True:
+            try:
+                in_value = False
+                while not take_end(self):
+                    key = self._word(<Plan>key_plan, plan)
+                    mark.position, mark.next_slot, in_value = self.position, self.next_slot, True
+                    is_text = type(key) is str and type(entries) is dict
+                    if not is_text:
+                        keys = keys or Keys.__new__(Keys, self.spending())
+                        key = keys.admit(key, entries, (<Plan>key_plan).kind == Kind.ANY)
+                    if plan.members is None:
+                        item = self._value(<Plan>item_plan)
+                    else:
+                        item = self._value(plan.members.get(key, ANY))
+                    if is_text:  # One search both stores the item and shows whether its key is new.
+                        size = PyDict_GET_SIZE(entries)
+                        PyDict_SetDefault(entries, key, item)
+                        if PyDict_GET_SIZE(entries) == size:
+                            keys = keys or Keys.__new__(Keys, self.spending())
+                            entries[keys.admit(key, entries, (<Plan>key_plan).kind == Kind.ANY)] = item
+                    else:
+                        entries[key] = item
+                    in_value = False
+                break
+            except Exception as error:
+                if not in_value:
+                    raise
+                failure = self.recover(failure, in_item(error, key), mark)
+        if failure is not None:
+            raise failure
+        if plan.check is not None:
+            plan.check(entries)
         self.depth -= 1
         return entries
-
-    cdef object _key(self, object key, object container, Plan plan, dict hashes):
-        cls = type(key)
-        if cls is str or cls is Int or cls is int and -0x8000000000000000 <= key <= 0x7fffffffffffffff:
-            if key not in container:
-                size = len(container)
-                if cls is not str and size > SAMPLE_MASK and size & SAMPLE_MASK == SAMPLE_PLACE:
-                    self._budget().spend_on_search(key, container)
-                return key
-        return self._budget().admit(key, container, hashes, plan.kind == Kind.ANY)
 
     cdef object _object(self, Plan plan):
         cdef Py_ssize_t index = open_slot(self, plan)
         cdef PyObject* definition = take_object_head(self)
-        cdef Binding binding = (<Definition>definition).latest
+        return self._instance(index, <Definition>definition, plan)
+
+    cdef object _map_as_object(self, Plan plan):
+        """Generic consumers, and Node, may send a map of its fields for an object, and Java takes that."""
+        cdef Definition definition = definition_of_map(self, plan)
+        cdef Py_ssize_t index = open_slot(self, plan)
+        self.take_map_head()
+        value = self._instance(index, definition, plan)
+        take_end(self)
+        return value
+
+    cdef inline object _instance(self, Py_ssize_t index, Definition definition, Plan plan):
+        cdef Binding binding = definition.latest
         if binding is None or binding.wanted is not plan or not binding.is_final:
-            binding = binding_for(<Definition>definition, plan)
+            binding = binding_for(definition, plan)
         cdef PyObject* target = <PyObject*>binding.target
         cdef Kind kind = (<Plan>target).kind
         if kind == Kind.RECORD:
-            value = self._record(index, <Definition>definition, binding, <Plan>target)
-        elif kind == Kind.BUILT:
-            value = self._built(index, <Definition>definition, binding, <Plan>target)
+            value = self._record(index, definition, binding, <Plan>target)
         elif kind == Kind.ANY:
-            value = self._undeclared(index, <Definition>definition, binding)
+            value = self._undeclared(index, definition, binding)
         else:
-            value = self._spelt(<Field>binding.fields[0], <Plan>target)
+            if kind != Kind.BUILT:
+                value = self._spelt(<Field>binding.fields[0], <Plan>target)
+            elif (<Plan>target).validate is not None:
+                value = self._model(definition, binding, <Plan>target)
+            elif (<Plan>target).construct is not None:
+                value = self._of_the_jdk(index, definition, binding, <Plan>target)
+            else:
+                value = self._built(index, definition, binding, <Plan>target)
             fill_slot(self, index, plan, value)
         self.depth -= 1
-        return value if target == <PyObject*>plan or plan.kind == Kind.ANY else adopted(plan, value)
+        return value if binding.fits else adopted(self, plan, value)
 
     cdef object _spelt(self, Field field, Plan plan):
         """Reads an enum or a BigDecimal, whose one field is a string."""
@@ -384,7 +404,9 @@ cdef class Reader(History):
         value, fields = new_instance(Object), {}
         value.class_name, value.fields = definition.class_name, fields
         fill_slot(self, index, binding.wanted, value)
-        self._fields(binding, None, NULL, <PyObject*>fields)
+        if definition.is_javas_calendar:
+            self.count_calendar(index)
+        raise_any(self._fields(binding, None, NULL, <PyObject*>fields))
         return value
 
     cdef inline object _record(self, Py_ssize_t index, Definition definition, Binding binding, Plan plan):
@@ -394,70 +416,106 @@ cdef class Reader(History):
         fill_slot(self, index, <Plan>wanted, instance)
         if binding.has_undeclared:
             undeclared = {}
-            self._fields(binding, instance, NULL, <PyObject*>undeclared)
-            if plan.keeps_undeclared:
-                PyObject_GenericSetAttr(instance, UNDECLARED, Object(definition.class_name, undeclared))
+            raise_any(self._fields(binding, instance, NULL, <PyObject*>undeclared))
+            with_undeclared(instance, plan.record, definition.class_name, undeclared, binding.names)
         else:
-            self._fields(binding, instance, NULL, NULL)
+            raise_any(self._fields(binding, instance, NULL, NULL))
         if plan.check is not None:
             plan.check(instance)
         return instance
 
+    cdef object _model(self, Definition definition, Binding binding, Plan plan):
+        """Reads a class whose own library makes its instances."""
+        cdef dict values = binding.blank.copy(), undeclared = {} if binding.has_undeclared else None
+        self.converting += 1
+        failure = self._fields(binding, None, <PyObject*>values, <PyObject*>undeclared)
+        self.converting -= 1
+        if failure is None and undeclared is None and not binding.unset:
+            return plan.validate(values)
+        if undeclared and plan.record.takes_extra:
+            values = undeclared | values
+        instance = construct(plan.record, values, binding.unset, failure)
+        return with_undeclared(instance, plan.record, definition.class_name, undeclared or {}, binding.names)
+
     cdef object _built(self, Py_ssize_t index, Definition definition, Binding binding, Plan plan):
-        if plan.construct is not None and binding.fields == plan.fields:
-            return self._constructed(index, binding)
         cdef dict values = {}, undeclared = {}
         instance = None
         if plan.allocate is not None:
             instance = plan.allocate(definition.class_name)
             fill_slot(self, index, binding.wanted, instance)
         self.converting += 1
-        self._fields(binding, None, <PyObject*>values, <PyObject*>undeclared)
+        raise_any(self._fields(binding, None, <PyObject*>values, <PyObject*>undeclared))
         self.converting -= 1
-        instance = plan.build(values, undeclared, definition.class_name, instance)
-        fill_slot(self, index, binding.wanted, instance)
-        return instance
+        return plan.build(values, undeclared, definition, instance)
 
-    cdef object _constructed(self, Py_ssize_t index, Binding binding):
+    cdef object _of_the_jdk(self, Py_ssize_t index, Definition definition, Binding binding, Plan plan):
+        cdef Mark mark = here(self)
         cdef list values = []
         cdef Field field
-        self.converting += 1
+        if definition.is_javas_calendar:
+            self.count_calendar(index)
         try:
-            for field in binding.fields:
-                values.append(self._value(field.plan))
-        except Exception as error:
-            raise in_field(error, field.name)
-        self.converting -= 1
-        instance = binding.target.construct(*values)
-        fill_slot(self, index, binding.wanted, instance)
-        return instance
+            if not binding.is_exact:
+                return self._built(index, definition, binding, plan)
+            self.converting += 1
+            try:
+                for field in binding.fields:
+                    values.append(self._value(field.plan))
+            except Exception as error:
+                raise in_field(error, field.name)
+            self.converting -= 1
+            return plan.construct(*values)
+        except TimeOutOfRange:
+            if binding.wanted.kind != Kind.ANY:
+                raise
+        return as_out_of_range(self, index, definition, mark)
 
-    cdef int _fields(self, Binding binding, object target, PyObject* values, PyObject* undeclared) except -1:
-        """Puts the declared fields in the dict `values`, or else on `target`, and others in `undeclared`."""
+    cdef object _fields(self, Binding binding, object target, PyObject* values, PyObject* undeclared):
+        """Puts the declared fields in the dict `values`, or else on `target`, and others in `undeclared`.
+
+        Returns the errors in them as one, or None.
+        """
         cdef PyObject* fields = <PyObject*>binding.fields
-        cdef PyObject* field
-        cdef PyObject* name = NULL
+        cdef PyObject* field = NULL
+        cdef PyObject* key
         cdef PyObject* plan
-        cdef Py_ssize_t index
-        try:
-            for index in range(len(<tuple>fields)):
-                field = PyTuple_GET_ITEM(<tuple>fields, index)
-                name, plan = <PyObject*>(<Field>field).name, <PyObject*>(<Field>field).plan
-                if (<Field>field).is_declared:
-                    store(target, values, <str>name, self._value(<Plan>plan))
-                else:
-                    store(None, undeclared, <str>name, self._value(<Plan>plan))
-            for index in range(len(binding.missing)):
-                field = PyTuple_GET_ITEM(binding.missing, index)
-                name = <PyObject*>(<Field>field).name
-                value = (<Field>field).default()
-                if value is not BY_CONSTRUCTOR:
-                    store(target, values, <str>name, value)
-            name = NULL
-        finally:
-            if name != NULL:
-                blame(in_field, <str>name)
-        return 0
+        cdef Py_ssize_t index = 0
+        cdef Mark mark = here(self)
+        failure = None
+        while index < len(<tuple>fields):
+            try:
+                while index < len(<tuple>fields):
+                    field = PyTuple_GET_ITEM(<tuple>fields, index)
+                    key, plan = <PyObject*>(<Field>field).key, <PyObject*>(<Field>field).plan
+                    mark.position, mark.next_slot, index = self.position, self.next_slot, index + 1
+                    if (<Field>field).is_declared:
+                        store(target, values, <str>key, self._value(<Plan>plan))
+                    else:
+                        store(None, undeclared, <str>key, self._value(<Plan>plan))
+            except Exception as error:
+                entries = None if values == NULL else <dict>values
+                failure = recover_field(self, binding, <Field>field, entries, failure, error, mark)
+        for index in range(len(binding.missing)):
+            field = PyTuple_GET_ITEM(binding.missing, index)
+            value = (<Field>field).default()
+            if value is not BY_CONSTRUCTOR:
+                store(target, values, (<Field>field).key, value)
+        return failure
+
+
+cdef inline int raise_any(object failure) except -1:
+    if failure is not None:
+        raise failure
+    return 0
+
+
+cdef inline int add_member(object members, object member, Keys keys, Plan plan) except -1:
+    if type(member) is not str or member in members:
+        member = keys.admit(member, members, plan.kind == Kind.ANY)
+    (<set>members).add(member)
+    if type(members) is not set:
+        members._order.append(member)  # It is a TypedSet.
+    return 0
 
 
 cdef inline int store(object target, PyObject* values, str name, object value) except -1:
@@ -467,17 +525,11 @@ cdef inline int store(object target, PyObject* values, str name, object value) e
     return 0
 
 
-cdef object adopted(Plan plan, object value):
-    if plan.adopt is None:
-        raise unexpected(plan.expected, value)
-    return plan.adopt(value)
-
-
-cdef inline bint suits(object value, Plan plan) except -1:
+cdef inline bint suits(Slot slot, Plan plan) except -1:
     """Whether an object that was read for another plan can stand for this one as it is."""
     if plan.kind in (Kind.RECORD, Kind.BUILT, Kind.ENUM, Kind.DECIMAL):
-        return not plan.is_generic and isinstance(value, plan.cls)
-    return plan.kind == Kind.ANY
+        return not plan.is_generic and isinstance(<object>slot.value, plan.cls)
+    return plan.kind == Kind.ANY and slot.plan != <PyObject*>VERBATIM
 
 
 cdef inline int share(Reader self, Py_ssize_t index, Plan plan, object container, str type_name) except -1:
@@ -487,27 +539,3 @@ cdef inline int share(Reader self, Py_ssize_t index, Plan plan, object container
             self.slots[index].plan = NULL
         return 0
     return fill_slot(self, index, plan, container)
-
-
-cdef Definition next_definition(Reader self):
-    cdef const uint8_t* opening = self.position
-    definition = <Definition>take_object_head(self)
-    self.position = opening
-    return definition
-
-
-cdef Binding binding_for(Definition definition, Plan plan):
-    cdef Binding binding = definition.latest
-    declared = DECLARED.get(definition.class_name)
-    if binding is None or binding.wanted is not plan:
-        binding = None if definition.bindings is None else definition.bindings.get(plan)
-    if binding is None or binding.declared is not declared:
-        binding = bind(definition, plan)
-        binding.wanted, binding.declared = plan, declared
-        # No later declaration can change what a class's own name means to it.
-        binding.is_final = plan.definition is not None and plan.definition.class_name == definition.class_name
-        if definition.bindings is None:
-            definition.bindings = {}
-        definition.bindings[plan] = binding
-    definition.latest = binding
-    return binding

@@ -11,7 +11,12 @@ from bolt.java._mismatch import instance_check
 from bolt.java._scalars import INTEGER_BITS, checked_char, checked_integer, exact_float
 from bolt.java._shapes import Shape, shape_of
 
+Convert = Callable[[Any], Any]
+
 UNTYPED = Plan(Kind.ANY, "Any")
+# Makes a java.Object of every object, so that no class's code runs and nothing is converted.
+VERBATIM = Plan(Kind.ANY, "Any")
+VERBATIM.item = VERBATIM
 PRIMITIVES = {NoneType, bool, *INTEGER_BITS, float, java.Float, str, java.Char, bytes, bytearray, memoryview}
 
 
@@ -21,8 +26,8 @@ def choice(expected: str, cls: Any, select: Callable[[Any], Any]) -> Plan:
     return Plan(Kind.CHOICE, expected, members={}, select=lambda value: select(check(value)), adopt=check)
 
 
-def converted(expected: str, item: Plan, encode: Callable[[Any], Any], decode: Callable[[Any], Any]) -> Plan:
-    adopt = item.adopt and (lambda value: decode(item.adopt(value)))
+def converted(expected: str, item: Plan, encode: Convert | None, decode: Convert | None) -> Plan:
+    adopt = item.adopt if not (item.adopt and decode) else lambda value: decode(item.adopt(value))
     return Plan(Kind.CONVERTED, expected, item=item, encode=encode, decode=decode, adopt=adopt)
 
 
@@ -43,7 +48,9 @@ def primitive(cls: type) -> Plan:
         return converted(expected, primitive(str), checked_char, checked_char)
     if cls is bytes:
         return Plan(Kind.BINARY, expected, adopt=instance_check(expected, bytes))
-    return converted(expected, primitive(bytes), lambda value: value, cls)
+    if cls is bytearray:
+        return Plan(Kind.BINARY, expected, cls=cls, adopt=lambda value: cls(primitive(bytes).adopt(value)))
+    return converted(expected, primitive(bytes), None, cls)
 
 
 def number(shape: Shape, boxed: Plan | None = None) -> Plan:

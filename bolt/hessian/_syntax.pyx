@@ -1,4 +1,4 @@
-"""Blames an error on the dialect if only the other one fits. It makes no object, so no user's code runs."""
+"""Goes through values without making them, so that no user's code runs."""
 
 from bolt.hessian._input cimport (
     Family,
@@ -16,7 +16,7 @@ from bolt.java._mismatch import Mismatch, public_error
 
 
 cdef object explained(Input stream, object error, str root, int max_depth):
-    """Makes the SerializationError for an error in reading."""
+    """Makes the SerializationError for an error in reading, and blames the dialect if only the other fits."""
     failure = public_error(error, root)
     cdef int other = 7 - stream.dialect
     if fits_dialect(stream, other, max_depth) and not fits_dialect(stream, stream.dialect, max_depth):
@@ -42,6 +42,7 @@ cdef bint fits_dialect(Input stream, int dialect, int max_depth) except -1:
 
 
 cdef int skip(Input stream, Plan plan, Py_ssize_t* opened, int depth) except -1:
+    """Moves past a value, and counts the slots that it opens."""
     cdef int family = stream.peek(plan)
     if family == Family.NULL_TAG or family == Family.BOOLEAN_TAG:
         stream.position += 1
@@ -73,7 +74,9 @@ cdef int skip_container(Input stream, int family, Plan plan, Py_ssize_t* opened,
     elif family == Family.MAP_TAG:
         stream.take_map_head()
     else:
-        head.length = len((<Definition>take_object_head(stream)).field_names)
+        definition = <Definition>take_object_head(stream)
+        head.length = len(definition.field_names)
+        opened[0] += definition.is_javas_calendar and stream.dialect == 4
     while count != head.length if head.length >= 0 else not take_end(stream):
         skip(stream, plan, opened, depth - 1)
         count += 1

@@ -4,38 +4,49 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from bolt.hessian._plan import Kind, Plan, Planned
-from bolt.java import Object, StackFrame, Throwable, TypedList
+from bolt.hessian._plan import Definition, Kind, Plan, Planned
+from bolt.java import Int, Long, StackFrame, Throwable, TypedList
 from bolt.java._declarations import naming_of
 from bolt.java._mismatch import unexpected
-from bolt.java._records import Record, keep_undeclared, undeclared_of, wire_name
+from bolt.java._records import Record, wire_name, with_undeclared
 from bolt.java._shapes import declared_exception, exception_name
 from bolt.java._throwable import show_frames
+from bolt.java._undeclared import undeclared_of
 
 _LONGEST_ATTRIBUTE = 100
 
-
-def planned_fields(value: Any, plan: Plan) -> dict[str, Any]:
-    """The declared fields of an instance by their Java names, each with its plan."""
-    pairs = zip(plan.record.members, plan.fields, strict=True)
-    return {member.wire_name: Planned(getattr(value, field.name), field.plan) for member, field in pairs}
+Encoded = tuple[str, dict[str, Any], frozenset[str]]
 
 
-def _base_fields(message: str | None, cause: BaseException | None, frames: Any = ()) -> dict[str, Any]:
-    return {
+def _with_base_fields(
+    class_name: str,
+    fields: dict[str, Any],
+    message: str | None,
+    cause: BaseException | None,
+    may_shadow: bool,
+) -> Encoded:
+    """Adds Throwable's own fields. `fields` may have the frames and the suppressed exceptions.
+
+    Many Java exceptions keep their text in a field `message` of their own. If the class may be one of them,
+    the text goes there too, marked as unset so that bolt does not take it for an attribute.
+    """
+    shadow = {"message": message} if may_shadow and message is not None and "message" not in fields else {}
+    base = {
         "detailMessage": message,
         "cause": cause,
-        "stackTrace": TypedList(frames, "[java.lang.StackTraceElement"),
-        "suppressedExceptions": [],
+        "stackTrace": TypedList(fields.pop("stackTrace", ()), "[java.lang.StackTraceElement"),
+        "suppressedExceptions": list(fields.pop("suppressedExceptions", ())),
     }
+    return class_name, fields | shadow | base, frozenset(shadow)
 
 
-def _encode(error: BaseException) -> Object:
+def _encode(error: BaseException) -> Encoded:
     if not isinstance(error, Throwable):
         text = ": ".join(filter(None, (type(error).__name__, _text_of(error))))
-        return Object(exception_name(error), _base_fields(text, None))
-    fields = {**error.fields, **_base_fields(error.message, error.__cause__, error.frames)}
-    return Object(error.class_name, fields | {"suppressedExceptions": list(error.suppressed)})
+        return _with_base_fields(exception_name(error), {}, text, None, False)
+    fields = error.fields | {"stackTrace": error.frames, "suppressedExceptions": error.suppressed}
+    may_shadow = not error.frames and not error.class_name.startswith(("java.", "com.alipay."))
+    return _with_base_fields(error.class_name, fields, error.message, error.__cause__, may_shadow)
 
 
 def _text_of(error: BaseException) -> str:
@@ -46,11 +57,15 @@ def _text_of(error: BaseException) -> str:
 
 
 def _take_base_fields(
-    error: BaseException, fields: dict[str, Any]
+    error: BaseException, fields: dict[str, Any], definition: Definition
 ) -> tuple[str | None, list[Any], list[Any]]:
     """Sets the cause, and returns the message, the frames and the suppressed exceptions."""
     message, cause = fields.pop("detailMessage", None), fields.pop("cause", None)
     frames, suppressed = fields.pop("stackTrace", None) or [], fields.pop("suppressedExceptions", None) or []
+    if "message" in definition.unset:
+        fields.pop("message", None)
+    if message is None and isinstance(fields.get("message"), str):
+        message = fields["message"]
     if not isinstance(message, str | None):
         raise unexpected("a message", message)
     if not isinstance(cause, BaseException | None):
@@ -63,9 +78,9 @@ def _take_base_fields(
     return message, frames, [other for other in suppressed if isinstance(other, BaseException)]
 
 
-def _build(_: Any, fields: dict[str, Any], class_name: str, error: Throwable) -> Throwable:
-    error.message, frames, suppressed = _take_base_fields(error, fields)
-    error.args = class_name, error.message
+def _build(_: Any, fields: dict[str, Any], definition: Definition, error: Throwable) -> Throwable:
+    error.message, frames, suppressed = _take_base_fields(error, fields, definition)
+    error.args = definition.class_name, error.message
     error.frames, error.suppressed, error.fields = tuple(frames), tuple(suppressed), fields
     return error
 
@@ -75,11 +90,23 @@ UNDECLARED_THROWABLE = Plan(
     "a Throwable",
     cls=Throwable,
     accepts=BaseException,
-    record=Record("java.lang.Throwable", (), None, None),
+    record=Record("java.lang.Throwable"),
     encode=_encode,
     allocate=Throwable,
     build=_build,
 )
+
+
+def _narrowest(value: Any) -> Any:
+    """Without --add-opens, Java sets an exception's fields as they come, and can widen but not narrow."""
+    return Int(value) if type(value) is int and -(2**31) <= value < 2**31 else value
+
+
+def _as_attribute(value: Any) -> Any:
+    """Undoes `_narrowest`, and marks a small long, so that each goes back as it came."""
+    if type(value) is Int:
+        return value + 0
+    return Long(value) if type(_narrowest(value)) is Int else value
 
 
 def complete(plan: Plan, plan_for: Callable[[Any], Plan]) -> None:
@@ -95,23 +122,28 @@ def complete(plan: Plan, plan_for: Callable[[Any], Plan]) -> None:
     def encode(error: BaseException) -> Any:
         if (nearest := declared_exception(type(error))) is not cls:
             return plan_for(nearest).encode(error)
-        kept = undeclared_of(error) or Object(naming.class_name)
-        attributes = {
-            wire_name(name, naming): value for name, value in vars(error).items() if is_plain_attribute(name)
-        }
+        kept = undeclared_of(error)
+        fields = dict(kept.fields if kept else ())
+        for name, value in vars(error).items():
+            if is_plain_attribute(name):
+                fields[wire_name(name, naming)] = _narrowest(value)
+        for member, field in zip(plan.record.members, plan.fields, strict=True):
+            fields[member.wire_name] = Planned(getattr(error, field.name), field.plan)
         has_message = len(error.args) == 1 and isinstance(error.args[0], str)
         message = error.args[0] if has_message else _text_of(error) or None
+        if message is None and isinstance(own := getattr(error, "message", None), str):
+            message = own
         cause = error.__cause__
         if not (isinstance(cause, Throwable) or declared_exception(type(cause))):
             cause = None
-        fields = kept.fields | attributes | _base_fields(message, cause) | planned_fields(error, plan)
-        return Object(kept.class_name, fields)
+        return _with_base_fields(kept.class_name if kept else naming.class_name, fields, message, cause, True)
 
-    def build(values: dict[str, Any], fields: dict[str, Any], class_name: str, error: Any) -> Any:
-        message, _, _ = _take_base_fields(error, fields)
-        BaseException.__setattr__(error, "args", () if message is None else (message,))
+    def build(values: dict[str, Any], fields: dict[str, Any], definition: Definition, error: Any) -> Any:
+        message, frames, suppressed = _take_base_fields(error, fields, definition)
         if "message" in declared:
-            values.setdefault("message", message)
+            own = values.setdefault("message", message)
+            message = own if message is None and isinstance(own, str) else message
+        BaseException.__setattr__(error, "args", () if message is None else (message,))
         for wire in [name for name in fields if len(name) <= _LONGEST_ATTRIBUTE]:
             name = (
                 re.sub("(?<=.)[A-Z]", lambda match: "_" + match[0].lower(), wire)
@@ -119,12 +151,15 @@ def complete(plan: Plan, plan_for: Callable[[Any], Plan]) -> None:
                 else wire
             )
             if is_plain_attribute(name) and not hasattr(cls, name) and wire_name(name, naming) == wire:
-                values[name] = fields.pop(wire)
+                values[name] = _as_attribute(fields.pop(wire))
         for name, value in values.items():
             BaseException.__setattr__(error, name, value)
-        if fields or class_name != naming.class_name:
-            keep_undeclared(error, Object(class_name, fields))
-        return error
+        fields |= {
+            name: part
+            for name, part in (("stackTrace", frames), ("suppressedExceptions", suppressed))
+            if part
+        }
+        return with_undeclared(error, plan.record, definition.class_name, fields, {})
 
     plan.accepts, plan.encode, plan.build = cls, encode, build
     plan.allocate = lambda _: built_in.__new__(cls)

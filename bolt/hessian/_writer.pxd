@@ -16,6 +16,7 @@ cdef class WrittenPrefix:
 @cython.no_gc
 cdef class Writer(Output):
     cdef int depth, max_depth
+    cdef bint packs_arrays, met_array
     cdef dict definitions
     cdef PyObject* unshared
 
@@ -40,6 +41,8 @@ cdef class Writer(Output):
     cdef inline int _refers(self, object value, object role) except -1
     cdef int _collection(self, object value, Plan plan, str type_name) except -1
     cdef int _numbers(self, object value, Plan plan) except -1
+    cdef int _rows(self, Py_buffer* view, int level, const char* data, list types, char code) except -1
     cdef int _map(self, object value, Plan plan, str type_name) except -1
     cdef int _record(self, object value, Plan plan) except -1
-    cdef int _object(self, object value) except -1
+    cdef int _model(self, object value, Plan plan) except -1
+    cdef int _object(self, object class_name, dict fields, object unset) except -1

@@ -10,7 +10,7 @@ from cpython.datetime cimport PyDateTime_Check, import_datetime
 from cpython.dict cimport PyDict_Next
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.object cimport PyObject
+from cpython.object cimport PyObject, PyObject_GenericGetAttr
 from cpython.ref cimport Py_REFCNT
 from cpython.sequence cimport PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
 from cpython.tuple cimport PyTuple_GET_ITEM
@@ -32,22 +32,23 @@ from bolt.hessian._text cimport (
 
 from itertools import islice
 
+from bolt.hessian._plan import CALENDAR
 from bolt.hessian._planner import UNTYPED, plan_of_instances
-from bolt.java import Key, Object, TypedList, TypedMap, TypedSet
+from bolt.java import Key, Object, OutOfRange, TypedList, TypedMap, TypedSet
 from bolt.java._mismatch import Mismatch, blame, in_field, in_item, public_error, too_deep, unexpected
-from bolt.java._records import UNDECLARED as _UNDECLARED
+from bolt.java._undeclared import KEEPERS as _KEEPERS, undeclared_of
 
 
-cdef extern from "Python.h":
-    Py_ssize_t PyDict_GET_SIZE(object entries)
-
+cdef enum:
+    MOST_VARIANTS = 256
 
 import_datetime()
 
 cdef Plan ANY = UNTYPED
 cdef Plan ANY_LIST = plan_of_instances(list)
 cdef Plan ANY_MAP = plan_of_instances(dict)
-cdef str UNDECLARED = _UNDECLARED
+cdef set KEEPERS = _KEEPERS
+cdef frozenset NONE_UNSET = frozenset()
 
 
 @cython.final
@@ -58,7 +59,10 @@ cdef class WrittenPrefix:
 @cython.final
 @cython.no_gc
 cdef class Writer(Output):
-    """Writes one stream of top-level values. It is of no use after an error."""
+    """Writes one stream of top-level values. It is of no use after an error.
+
+    With `packs_arrays`, a numpy array takes the form that only bolt reads. `met_array` says that one came.
+    """
 
     @staticmethod
     cdef Writer create(int dialect, int max_depth):
@@ -152,6 +156,8 @@ cdef class Writer(Output):
         if kind == Kind.RECORD or kind == Kind.BUILT:
             if type(value) is plan.cls or plan.accepts is not None and isinstance(value, plan.accepts):
                 return self._record(value, plan)
+            if type(value) in plan.twins:
+                return self._record(value, plan)
         elif kind == Kind.ANY:
             return self._untyped(value)
         elif kind == Kind.OPTIONAL:
@@ -182,8 +188,10 @@ cdef class Writer(Output):
         cls = type(value)
         if cls is bytes:
             return self._binary(value)
-        elif cls is Object:
-            return self._refers(value, ANY) or self._object(value)
+        elif cls is OutOfRange and value.class_name == "java.util.Date":
+            return self.put_date(value.fields["time"])
+        elif cls is Object or cls is OutOfRange:
+            return self._refers(value, ANY) or self._object(value.class_name, value.fields.copy(), NONE_UNSET)
         elif cls is Planned:
             return self._value((<Planned>value).value, (<Planned>value).plan)
         elif cls is TypedList or cls is TypedSet:
@@ -200,7 +208,7 @@ cdef class Writer(Output):
     cdef int _enum(self, object value, Plan plan) except -1:
         name = plan.names.get(value._name_)
         if name is None:
-            raise Mismatch(f"expected one member of {plan.expected}, got {value!r}")
+            name = plan.encode(value)
         if self.put_reference(value, plan.cls):
             return 0
         put_object_head(self, plan.definition)
@@ -234,7 +242,15 @@ cdef class Writer(Output):
         if kind == Kind.NUMBERS and plan.select is None:
             return self._numbers(value, plan)
         if kind == Kind.CONVERTED:
-            converted = Planned(plan.encode(value), plan.item)
+            if plan.is_secret:
+                try:
+                    return self._value(plan.encode(value), plan.item)
+                except Exception:
+                    raise Mismatch(f"expected {plan.expected}, got a value of another type") from None
+            return self._value(value if plan.encode is None else plan.encode(value), plan.item)
+        self.met_array |= kind == Kind.NUMBERS
+        if kind == Kind.NUMBERS and self.packs_arrays:
+            converted = plan.pack(value)
         else:
             converted = None if plan.select is None else plan.select(value)
         if converted is None:
@@ -290,14 +306,27 @@ cdef class Writer(Output):
         return self.put_end() if has_end else 0
 
     cdef int _numbers(self, object value, Plan plan) except -1:
-        """Writes a flat array whose dtype `bolt.hessian._arrays` has matched with the plan."""
+        """Writes an array as Java's nested ones. `bolt.hessian._arrays` has matched it with the plan."""
         cdef Py_buffer view
         PyObject_GetBuffer(value, &view, PyBUF_C_CONTIGUOUS)
         try:
-            has_end = self.open_list(plan.type_name, view.len // view.itemsize)
-            self.put_numbers(view.buf, view.len // view.itemsize, plan.code)
+            if self.depth + view.ndim > self.max_depth:
+                raise too_deep(self.max_depth)
+            types = ["[" * (view.ndim - 1 - level) + plan.type_name for level in range(view.ndim)]
+            return self._rows(&view, 0, <const char*>view.buf, types, plan.code)
         finally:
             PyBuffer_Release(&view)
+
+    cdef int _rows(self, Py_buffer* view, int level, const char* data, list types, char code) except -1:
+        cdef Py_ssize_t index, length = view.shape[level]
+        if level == view.ndim - 1 and code == b"b":
+            return self.put_binary(<const uint8_t*>data, length, None)
+        cdef bint has_end = self.open_list(types[level], length)
+        if level == view.ndim - 1:
+            self.put_numbers(data, length, code)
+        else:
+            for index in range(length):
+                self._rows(view, level + 1, data + index * view.strides[level], types, code)
         return self.put_end() if has_end else 0
 
     cdef int _map(self, object value, Plan plan, str type_name) except -1:
@@ -305,13 +334,12 @@ cdef class Writer(Output):
         cdef PyObject* item_plan = <PyObject*>plan.item
         cdef PyObject* next_key
         cdef PyObject* next_item
-        cdef Py_ssize_t first = 0, place = 0
+        cdef Py_ssize_t first = 0, place = 0, count = 0, _
         cdef bint in_entry = False
         if self._refers(value, plan):
             return 0
         descend(self)
         entries = value if type(value) is dict else dict(value.items())
-        cdef Py_ssize_t size = PyDict_GET_SIZE(entries)
         # In dialect 3, Java would take a leading `true` for the tag of a type.
         if type_name is None and self.dialect == 3 and PyDict_Next(entries, &first, &next_key, NULL):
             if may_be_true(<object>next_key):
@@ -320,11 +348,18 @@ cdef class Writer(Output):
         try:
             while PyDict_Next(entries, &place, &next_key, &next_item):
                 key, item, in_entry = <object>next_key, <object>next_item, True
+                if entries is value and not (plan.members is None and is_plain_entry(key, item, plan)):
+                    # Python code may run from here on, and with it a thread that changes the dict.
+                    entries, place = (<dict>value).copy(), 0
+                    for _ in range(count + 1):
+                        PyDict_Next(entries, &place, NULL, NULL)
                 self._value(key, <Plan>key_plan)
-                self._value(item, <Plan>item_plan)
+                if plan.members is None:
+                    self._value(item, <Plan>item_plan)
+                else:
+                    self._value(item, plan.members.get(key, ANY))
                 in_entry = False
-                if PyDict_GET_SIZE(entries) != size:
-                    raise Mismatch("the map changed while it was being written")
+                count += 1
         finally:
             if in_entry:
                 blame(in_item, key)
@@ -334,15 +369,18 @@ cdef class Writer(Output):
     cdef int _record(self, object value, Plan plan) except -1:
         cdef PyObject* role = <PyObject*>plan if plan.is_generic else <PyObject*>plan.cls
         cdef PyObject* definition = <PyObject*>plan.definition
-        cdef PyObject* fields = <PyObject*>plan.fields
+        cdef PyObject* fields = <PyObject*>plan.sent
         cdef PyObject* field
         cdef PyObject* name = NULL
         cdef PyObject* field_plan
         cdef Py_ssize_t index
         if self._refers(value, <object>role):
             return 0
-        if plan.definition is None or plan.keeps_undeclared and getattr(value, UNDECLARED, None) is not None:
-            return self._object(plan.encode(value))
+        if plan.definition is None or KEEPERS and type(value) in KEEPERS and undeclared_of(value) is not None:
+            class_name, parts, unset = plan.encode(value)
+            return self._object(class_name, parts, unset)
+        if plan.is_model:
+            return self._model(value, plan)
         descend(self)
         put_object_head(self, <Definition>definition)
         try:
@@ -361,9 +399,27 @@ cdef class Writer(Output):
         self.depth -= 1
         return 0
 
-    cdef int _object(self, object value) except -1:
-        cdef dict fields = value.fields
-        layout = value.class_name, tuple(fields)
+    cdef int _model(self, object value, Plan plan) except -1:
+        """Writes a pydantic model, whose attributes are slow to get in the usual way."""
+        cdef dict attributes = PyObject_GenericGetAttr(value, "__dict__")
+        cdef Field field = None
+        chosen = PyObject_GenericGetAttr(value, "__pydantic_fields_set__")
+        descend(self)
+        put_object_head(self, plan.definition if len(chosen) == len(plan.fields) else variant(plan, chosen))
+        try:
+            for field in plan.sent:
+                item = attributes[field.name]
+                # A default is never validated, and `name: str = None` is a common way to write a field.
+                self._value(item, ANY if item is None and field.name not in chosen else field.plan)
+        except Exception as error:
+            raise in_field(error, field.name)
+        self.depth -= 1
+        return 0
+
+    cdef int _object(self, object class_name, dict fields, object unset) except -1:
+        if class_name == CALENDAR:
+            fields = dict(sorted(fields.items()))  # See Definition.is_javas_calendar.
+        layout = class_name, tuple(fields), unset
         if self.definitions is None:
             self.definitions = {}
         definition = self.definitions.get(layout)
@@ -378,6 +434,32 @@ cdef class Writer(Output):
                 raise in_field(error, name)
         self.depth -= 1
         return 0
+
+
+cdef Definition variant(Plan plan, object chosen):
+    """The definition of a model in which only the chosen fields are set."""
+    key = frozenset(chosen)
+    definition = plan.variants.get(key)
+    if definition is None:
+        if len(plan.variants) >= MOST_VARIANTS:
+            plan.variants.clear()
+        names = plan.definition.field_names
+        unset = [name for name, field in zip(names, plan.sent) if field.name not in key]
+        definition = plan.variants[key] = Definition(plan.definition.class_name, names, unset)
+    return definition
+
+
+cdef inline bint is_plain_entry(object key, object item, Plan plan) noexcept:
+    return is_plain(key, plan.key) and is_plain(item, plan.item)
+
+
+cdef inline bint is_plain(object value, Plan plan) noexcept:
+    """Whether the value is written, or refused, without any Python code running."""
+    cdef Kind kind = scalar_kind(value)
+    cdef int overflow = 0
+    if kind == Kind.LONG:
+        PyLong_AsLongLongAndOverflow(value, &overflow)
+    return kind != Kind.ANY and not overflow and (plan.kind == kind or plan.kind == Kind.ANY)
 
 
 cdef inline Kind scalar_kind(object value) noexcept:

@@ -22,7 +22,7 @@ from bolt.java._markers import (
 )
 from bolt.java._names import class_name_for, class_name_of, signature_for, signature_of
 from bolt.java._throwable import StackFrame, Throwable
-from bolt.java._values import Key, Object, TypedList, TypedMap, TypedSet
+from bolt.java._values import Key, Object, OutOfRange, TypedList, TypedMap, TypedSet
 
 __all__ = [
     "Array",
@@ -39,6 +39,7 @@ __all__ = [
     "Long",
     "Object",
     "OffsetDateTime",
+    "OutOfRange",
     "Short",
     "SqlDate",
     "SqlTime",

@@ -1,6 +1,9 @@
 """The classes that the program has declared. Bytes from the wire can create no others."""
 
+import os
+import sys
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeVar, overload
 
@@ -11,16 +14,29 @@ class Naming(NamedTuple):
     class_name: str
     camel_case: bool = False
     renamed: Mapping[str, str] = MappingProxyType({})
+    drops_undeclared: bool = False
 
     def __set_name__(self, cls: type, _: str) -> None:
         # A decorator such as @dataclass(slots=True) has replaced the named class with a copy.
         _declare(cls, self.class_name)
 
 
-class Conversion(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    """How the values of one type travel as those of another.
+
+    Attributes:
+        travels_as: An annotation, or the name of a Java class.
+        encode, decode: None where the value stays as it is.
+        in_json: Takes this one's place in JSON.
+        is_secret: No error may show the value.
+    """
+
     travels_as: Any
-    encode: Callable[[Any], Any]
-    decode: Callable[[Any], Any]
+    encode: Callable[[Any], Any] | None
+    decode: Callable[[Any], Any] | None
+    in_json: "Conversion | None" = None
+    is_secret: bool = False
 
 
 classes_by_name: dict[str, type] = {}
@@ -43,6 +59,7 @@ def named(
     *,
     fields: Literal["camel", "exact"] = "camel",
     rename: Mapping[str, str] | None = None,
+    undeclared: Literal["keep", "drop"] = "keep",
 ) -> Callable[[type[T]], type[T]]: ...
 def named(
     class_name: str | type | None = None,
@@ -50,6 +67,7 @@ def named(
     *,
     fields: str = "camel",
     rename: Mapping[str, str] | None = None,
+    undeclared: str = "keep",
 ) -> Any:
     """Declares a dataclass, model, enum or exception as a Java class.
 
@@ -57,14 +75,18 @@ def named(
         class_name: The Java class; `module.Class` by default.
         fields: "camel" sends `unit_price` as `unitPrice`; "exact" keeps the names.
         rename: The Java names of single fields or enum members, by their Python names.
+        undeclared: "keep" sends the fields that only the peer declares back to it; "drop" forgets them.
     """
     if isinstance(class_name, type):
         return named()(class_name)
     if fields not in ("camel", "exact"):
         raise ValueError(f"fields must be 'camel' or 'exact', not {fields!r}")
+    if undeclared not in ("keep", "drop"):
+        raise ValueError(f"undeclared must be 'keep' or 'drop', not {undeclared!r}")
 
     def declare(cls: type) -> type:
-        naming = Naming(class_name or default_name(cls), fields == "camel", dict(rename or ()))
+        name = class_name or default_name(cls)
+        naming = Naming(name, fields == "camel", dict(rename or ()), undeclared == "drop")
         cls.__java_naming__ = naming  # type: ignore[attr-defined]
         _declare(cls, naming.class_name)
         return cls
@@ -98,7 +120,24 @@ def declared_class(class_name: str) -> type | None:
 
 
 def default_name(cls: type) -> str:
-    return f"{cls.__module__}.{cls.__name__}"
+    """`module.Class`. A script that is run directly has the name under which others would import it."""
+    module = cls.__module__
+    if module in ("__main__", "__mp_main__"):
+        script = sys.modules.get(module)
+        file = getattr(script, "__file__", None) or ""
+        stem = os.path.basename(file).removesuffix(".py") if file.endswith(".py") else "__main__"
+        module = getattr(getattr(script, "__spec__", None), "name", stem)
+    return f"{module}.{cls.__name__}"
+
+
+def origin_of(cls: type) -> type:
+    """The class that the program wrote, for one that was derived from it at run time.
+
+    pydantic makes a class for `Result[str]`, and bolt one for a struct that holds undeclared fields.
+    """
+    generic = vars(cls).get("__pydantic_generic_metadata__") or {}
+    origin: type = generic.get("origin") or vars(cls).get("__java_origin__", cls)
+    return origin
 
 
 def is_record(cls: type) -> bool:
@@ -107,14 +146,18 @@ def is_record(cls: type) -> bool:
 
 
 def is_named(cls: type) -> bool:
-    return "__java_naming__" in vars(cls)
+    return "__java_naming__" in vars(origin_of(cls))
 
 
 def naming_of(cls: type) -> Naming:
     """The class's own naming, with the fields that its bases renamed."""
-    inherited: list[Naming] = [vars(base)["__java_naming__"] for base in cls.__mro__ if is_named(base)]
+    cls = origin_of(cls)
+    inherited: list[Naming] = [
+        vars(origin_of(base))["__java_naming__"] for base in cls.__mro__ if is_named(base)
+    ]
     return Naming(
         inherited[0].class_name if is_named(cls) else default_name(cls),
         bool(inherited) and inherited[0].camel_case,
         {name: wire for naming in reversed(inherited) for name, wire in naming.renamed.items()},
+        bool(inherited) and inherited[0].drops_undeclared,
     )

@@ -7,19 +7,43 @@ from typing import Any
 
 from bolt.errors import SerializationError
 from bolt.java._declarations import is_record
-from bolt.java._values import Object
+from bolt.java._values import Object, OutOfRange
 
 _LONGEST_TEXT = 60
 _STEPS_SHOWN = 24
+_ERRORS_SHOWN = 5
+MOST_ERRORS = 100
 
 
 class Mismatch(Exception):
-    """Collects its path, innermost step first, while it unwinds. It never reaches a caller."""
+    """Collects its path, innermost step first, while it unwinds. It never reaches a caller.
 
-    def __init__(self, message: str, cause: Exception | None = None) -> None:
+    Attributes:
+        kind: The sort of error, in pydantic's words.
+        steps: Each step as it is printed, and as the name or index that it is.
+        others: The errors in later parts of the same value.
+        is_in_object: It arose inside an object, whose own class has judged it.
+    """
+
+    def __init__(self, message: str, cause: Exception | None = None, *, kind: str = "value_error") -> None:
         self.message = message
         self.cause = cause
-        self.steps: list[str] = []
+        self.kind = kind
+        self.steps: list[tuple[str, str | int]] = []
+        self.others: list[Mismatch] = []
+        self.is_in_object = False
+
+
+class TimeOutOfRange(Mismatch):
+    """A time of Java's that Python's classes cannot hold."""
+
+    def __init__(self) -> None:
+        super().__init__(f"got {_OUT_OF_RANGE}")
+
+
+_OUT_OF_RANGE = (
+    "a time outside Python's years 1 to 9999: add `| java.OutOfRange` to the annotation to accept it"
+)
 
 
 def describe(value: object) -> str:
@@ -27,6 +51,8 @@ def describe(value: object) -> str:
     name = type(value).__name__
     if value is None or isinstance(value, bool):
         return repr(value)
+    if isinstance(value, OutOfRange):
+        return _OUT_OF_RANGE
     if isinstance(value, Object):
         return f"an object of {str(value.class_name)[:200]!r}"
     if isinstance(value, str | bytes):
@@ -39,7 +65,7 @@ def describe(value: object) -> str:
 
 
 def unexpected(expected: str, value: object) -> Mismatch:
-    return Mismatch(f"expected {expected}, got {describe(value)}")
+    return Mismatch(f"expected {expected}, got {describe(value)}", kind="type_error")
 
 
 def too_deep(max_depth: int) -> Mismatch:
@@ -61,27 +87,50 @@ def root_of(cls: type) -> str:
     return re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", name).lower() if is_record(cls) else "value"
 
 
-def _as_mismatch(error: Exception) -> Mismatch:
+def as_mismatch(error: Exception) -> Mismatch:
     if isinstance(error, Mismatch):
         return error
     if isinstance(error, SerializationError):
         return Mismatch(error.message)
     if type(error).__module__.startswith("pydantic") and hasattr(error, "errors"):
-        # Its own text holds the repr of the input, which shared references can make exponentially long.
-        first = error.errors(include_input=False)[0]
-        return Mismatch(f"{type(error).__name__}: {'.'.join(map(str, first['loc']))}: {first['msg']}")
+        return _from_pydantic(error)
     return Mismatch(f"{type(error).__name__}: {error}", error)
+
+
+def _from_pydantic(error: Any) -> Mismatch:
+    """Its own text is not used: that shows the input, which may be a secret, or exponentially long."""
+    found = None
+    for each in error.errors(include_input=False, include_url=False, include_context=False)[:MOST_ERRORS]:
+        mismatch = Mismatch(each["msg"], kind=each["type"])
+        for step in reversed(each["loc"]):
+            (in_item if isinstance(step, int) else in_field)(mismatch, step)
+        mismatch.is_in_object = True
+        found = joined(found, mismatch)
+    return found or Mismatch(type(error).__name__)
+
+
+def joined(first: Mismatch | None, later: Exception) -> Mismatch:
+    """One error that stands for both."""
+    later = as_mismatch(later)
+    if first is None:
+        return later
+    first.others = [*first.others, later, *later.others][: MOST_ERRORS - 1]
+    later.others = []
+    return first
 
 
 def in_field(error: Exception, name: object) -> Mismatch:
     text = str(name)[:_LONGEST_TEXT]
-    return _within(error, f".{text}" if text.isidentifier() else f"[{text!r}]")
+    mismatch = _within(error, f".{text}" if text.isidentifier() else f"[{text!r}]", text)
+    mismatch.is_in_object = True
+    return mismatch
 
 
 def in_item(error: Exception, key: object) -> Mismatch:
     if isinstance(key, str):
-        return _within(error, f"[{key[:_LONGEST_TEXT]!r}]")
-    return _within(error, f"[{key if isinstance(key, int) and key.bit_length() <= 64 else describe(key)}]")
+        return _within(error, f"[{key[:_LONGEST_TEXT]!r}]", key[:_LONGEST_TEXT])
+    place = int(key) if isinstance(key, int) and key.bit_length() <= 64 else describe(key)
+    return _within(error, f"[{place}]", place)
 
 
 def blame(within: Callable[[Exception, object], Mismatch], place: object) -> None:
@@ -91,18 +140,31 @@ def blame(within: Callable[[Exception, object], Mismatch], place: object) -> Non
         raise within(error, place)
 
 
-def _within(error: Exception, step: str) -> Mismatch:
-    mismatch = _as_mismatch(error)
-    mismatch.steps.append(step)
+def _within(error: Exception, text: str, place: str | int) -> Mismatch:
+    mismatch = as_mismatch(error)
+    for each in (mismatch, *mismatch.others):
+        each.steps.append((text, place))
     return mismatch.with_traceback(None)
 
 
 def public_error(error: Exception, root: str) -> SerializationError:
-    """What the caller sees, with the path written out from `root`."""
-    mismatch = _as_mismatch(error)
-    steps = mismatch.steps[::-1]
+    """What the caller sees, with each path written out from `root`."""
+    first = as_mismatch(error)
+    found = [first, *first.others]
+    lines = [f"{root}{_path(each)}: {each.message}" for each in found[:_ERRORS_SHOWN]]
+    if len(found) > _ERRORS_SHOWN:
+        lines.append(f"and {len(found) - _ERRORS_SHOWN} more")
+    public = SerializationError("; ".join(lines))
+    public.errors = [
+        {"type": each.kind, "loc": (root, *(place for _, place in reversed(each.steps))), "msg": each.message}
+        for each in found
+    ]
+    public.__cause__ = first.cause
+    return public
+
+
+def _path(mismatch: Mismatch) -> str:
+    steps = [text for text, _ in reversed(mismatch.steps)]
     if len(steps) > _STEPS_SHOWN:
         steps[_STEPS_SHOWN // 2 : -_STEPS_SHOWN // 2] = ["..."]
-    public = SerializationError(f"{root}{''.join(steps)}: {mismatch.message}")
-    public.__cause__ = mismatch.cause
-    return public
+    return "".join(steps)

@@ -1,7 +1,7 @@
 """The Java names of annotations and values."""
 
 import re
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from datetime import datetime, time, tzinfo
 from typing import Any
 
@@ -9,6 +9,7 @@ from bolt.errors import SerializationError
 from bolt.java import _markers as markers
 from bolt.java._declarations import default_name, is_named, naming_of, new_cache
 from bolt.java._shapes import (
+    JAVA_DTYPES,
     Form,
     Shape,
     declared_exception,
@@ -17,21 +18,10 @@ from bolt.java._shapes import (
     shape_of,
     shape_of_instances,
 )
-from bolt.java._values import Key, TypedList, TypedMap, TypedSet
+from bolt.java._types import UNBOXED, array_of
+from bolt.java._values import Key, OutOfRange, TypedList, TypedMap, TypedSet
 
 _OBJECT = "java.lang.Object"
-_PRIMITIVES = {
-    "java.lang.Boolean": "boolean",
-    "java.lang.Byte": "byte",
-    "java.lang.Character": "char",
-    "java.lang.Short": "short",
-    "java.lang.Integer": "int",
-    "java.lang.Long": "long",
-    "java.lang.Float": "float",
-    "java.lang.Double": "double",
-    "java.lang.Void": "void",
-}
-_LETTERS = dict(zip(_PRIMITIVES.values(), "ZBCSIJFDV", strict=True))
 _HESSIAN_ELEMENTS = {"java.lang.String": "string", _OBJECT: "object", "java.util.Date": "date"}
 _JAVA_ELEMENTS = {short: name for name, short in _HESSIAN_ELEMENTS.items()}
 _RUNTIME_CLASSES: dict[type, str] = {
@@ -41,14 +31,20 @@ _RUNTIME_CLASSES: dict[type, str] = {
     set: "java.util.HashSet",
     frozenset: "java.util.HashSet",
     dict: "java.util.HashMap",
+    defaultdict: "java.util.HashMap",
+    Counter: "java.util.HashMap",
     OrderedDict: "java.util.LinkedHashMap",
     markers.Char: "java.lang.String",
 }
 _HANDLES = {
     "com.caucho.hessian.io.LocaleHandle": "java.util.Locale",
+    "com.caucho.hessian.io.CalendarHandle": "java.util.Calendar",
     **{
         f"com.caucho.hessian.io.java8.{name}Handle": f"java.time.{name}"
-        for name in ("Year", "YearMonth", "MonthDay", "Period", "ZoneId")
+        for name in (
+            *("Year", "YearMonth", "MonthDay", "Period", "ZoneId", "Duration", "Instant"),
+            *("LocalDate", "LocalDateTime", "OffsetDateTime", "ZonedDateTime"),
+        )
     },
 }
 _TYPED = TypedList, TypedSet, TypedMap
@@ -109,29 +105,29 @@ def array_type(element: Shape) -> str:
     return "[[byte" if name == "[B" else "[" + _HESSIAN_ELEMENTS.get(name, name)
 
 
-def _array_of(element: str) -> str:
-    return "[" + (element if element.startswith("[") else _LETTERS.get(element, f"L{element};"))
-
-
 def _signature(shape: Shape) -> str:
+    if shape.form is Form.REGISTERED and shape.args:
+        return _signature(shape.args[0])
     name = _boxed(shape)
-    return name if shape.form is Form.OPTIONAL else _PRIMITIVES.get(name, name)
+    return name if shape.form is Form.OPTIONAL else UNBOXED.get(name, name)
 
 
 def _boxed(shape: Shape) -> str:
     match shape.form:
         case Form.OPTIONAL | Form.LITERAL | Form.REGISTERED if shape.args:
             return _boxed(shape.args[0])
-        case Form.SCALAR | Form.REGISTERED:
+        case Form.SCALAR:
             return str(shape.detail)
+        case Form.REGISTERED:
+            return str(shape.detail.travels_as)
         case Form.COLLECTION | Form.TUPLE:
             return "java.util.Set" if shape.cls in (set, frozenset) else "java.util.List"
         case Form.MAP:
             return "java.util.Map"
         case Form.ARRAY:
-            return _array_of(_signature(shape.args[0]))
-        case Form.NDARRAY if shape.detail:
-            return _array_of(_signature(element_of(shape.detail)))
+            return array_of(_signature(shape.args[0]))
+        case Form.NDARRAY if shape.detail in JAVA_DTYPES:
+            return array_of(_signature(element_of(shape.detail)))
         case Form.ENUM | Form.RECORD:
             return naming_of(shape.cls).class_name
         case Form.EXCEPTION:
@@ -158,8 +154,11 @@ def _message_class(message: Any) -> str:
 
 
 def _common_base(union: Shape) -> str:
-    for base in union.args[0].cls.__mro__:
-        if is_named(base) and all(issubclass(member.cls, base) for member in union.args):
+    members = [member for member in union.args if member.cls is not OutOfRange]
+    if len(members) == 1:
+        return _boxed(members[0])
+    for base in members[0].cls.__mro__:
+        if is_named(base) and all(issubclass(member.cls, base) for member in members):
             return naming_of(base).class_name
     return _OBJECT
 
@@ -180,12 +179,12 @@ def _name_by_value(value: Any, shape: Shape) -> str | None:
         return _HANDLES.get(value.class_name) or str(value.class_name)
     if shape.form is Form.EXCEPTION:
         return exception_name(value)
-    if shape.form is Form.NDARRAY:
-        return "[" * (int(value.ndim) - 1) + _array_of(_signature(element_of(value.dtype.name)))
+    if shape.form is Form.NDARRAY and value.ndim and value.dtype.name in JAVA_DTYPES:
+        return "[" * (int(value.ndim) - 1) + array_of(_signature(element_of(value.dtype.name)))
     if isinstance(value, _TYPED):
         element = value.type_name.lstrip("[")
         if dimensions := len(value.type_name) - len(element):
-            return "[" * (dimensions - 1) + _array_of(_JAVA_ELEMENTS.get(element, element))
+            return "[" * (dimensions - 1) + array_of(_JAVA_ELEMENTS.get(element, element))
         return value.type_name
     if shape.cls is int and not -(2**63) <= value < 2**63:
         return "java.math.BigInteger"

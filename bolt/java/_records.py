@@ -1,74 +1,93 @@
 """The fields of dataclasses, attrs classes, pydantic models, msgspec structs and declared exceptions."""
 
+import dataclasses
 import re
 import sys
 import typing
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from bolt.errors import SerializationError
-from bolt.java._declarations import Naming, classes_by_name, is_named, is_record, naming_of
-from bolt.java._shapes import Shape, shape_of
-from bolt.java._values import Object
+from bolt.java._declarations import Naming, is_named, is_record, naming_of, origin_of
+from bolt.java._mismatch import Mismatch, as_mismatch, joined
+from bolt.java._shapes import ANY, Form, Scope, Shape, hints_of, require_bounded, shape_of, variables_of
+from bolt.java._undeclared import Undeclared, keep, undeclared_of
 
-# Where an instance keeps the fields that its class does not declare, as a java.Object.
-UNDECLARED = "__java_undeclared__"
-
-_DEEPEST_ARGUMENT = 24
-_MOST_ARGUMENTS = 1000
+# The default of a field that the class fills in by itself.
+BY_CONSTRUCTOR = object()
 
 
 class Member(NamedTuple):
-    """One field. `default` makes the value that stands in for a missing one."""
+    """One field.
+
+    Attributes:
+        key: Its name in what `Record.construct` takes.
+        default: Makes the value that stands in for a missing one.
+        other_names: What a peer may call it instead of `wire_name`.
+        constant: A pydantic field's default, if that is a plain value.
+    """
 
     name: str
     wire_name: str
+    key: str
     shape: Shape
-    default: Callable[[], Any] | None
+    default: Callable[[], Any] | None = None
+    other_names: tuple[str, ...] = ()
+    is_sent: bool = True
+    constant: Any = BY_CONSTRUCTOR
 
 
 class Record(NamedTuple):
     """How a class is taken apart and put together.
 
     Attributes:
-        construct: Makes an instance from all its fields. If None, an instance is allocated and then filled,
-            which lets it take part in a cycle.
+        construct: Makes an instance from a dict of its fields. If None, an instance is allocated and then
+            filled, which lets it take part in a cycle.
         check: Runs on an instance that was filled.
+        validates: `construct` is pydantic's, and is the judge of fields that are missing or of another type.
+        is_model: Its instances know which of their fields were set.
+        serialize: Gives the fields to send, by their Python names, where the class has its own serializers.
+        takes_extra: `construct` takes the undeclared fields too, to hold them or to refuse them.
     """
 
     class_name: str
-    members: tuple[Member, ...]
-    construct: Callable[[dict[str, Any]], Any] | None
-    check: Callable[[Any], Any] | None
+    members: tuple[Member, ...] = ()
+    construct: Callable[[dict[str, Any]], Any] | None = None
+    check: Callable[[Any], Any] | None = None
+    validates: bool = False
+    is_model: bool = False
+    serialize: Callable[[Any], dict[str, tuple[Any, Shape]]] | None = None
+    takes_extra: bool = False
+    drops_undeclared: bool = False
+
+    @property
+    def has_fixed_fields(self) -> bool:
+        """Whether every instance sends the same fields, apart from undeclared ones that it keeps."""
+        return not (self.serialize or self.takes_extra)
 
 
-def record_of(shape: Shape) -> Record:
+def record_of(shape: Shape, *, in_json: bool = False) -> Record:
     cls, naming = shape.cls, naming_of(shape.cls)
-    if not _is_bounded(shape):
-        raise SerializationError(
-            f"the type arguments of {cls.__name__} grow without end: "
-            f"give the field that leads back to it `{cls.__name__}[Any]`"
+    require_bounded(cls, shape.args)
+    if hasattr(cls, "__pydantic_validator__"):
+        from bolt.java import _models
+
+        record = _models.record_of(shape, naming, in_json)
+    else:
+        shapes = _field_shapes(shape)
+        members = tuple(
+            Member(name, wire_name(name, naming), name, shapes(name), default)
+            for name, default in _defaults(cls)
         )
-    shapes = _field_shapes(shape)
-    members = tuple(
-        Member(name, wire_name(name, naming), shapes(name), default) for name, default in _defaults(cls)
-    )
-    if len({member.wire_name for member in members}) < len(members):
+        construct = (lambda values: cls(**values)) if hasattr(cls, "__struct_fields__") else None
+        record = Record(naming.class_name, members, construct, _check(cls))
+    if in_json and any(map(is_named, cls.__mro__)):
+        record = record._replace(members=tuple(_for_jackson(each, naming) for each in record.members))
+    if len({member.wire_name for member in record.members}) < len(record.members):
         raise SerializationError(f"two fields of {cls.__name__} have the same Java name")
-    if unknown := naming.renamed.keys() - {member.name for member in members}:
+    if unknown := naming.renamed.keys() - {member.name for member in record.members}:
         raise SerializationError(f"{cls.__name__} has no field {min(unknown)!r} to rename")
-    return Record(naming.class_name, members, _constructor(cls), _check(cls))
-
-
-def _is_bounded(shape: Shape) -> bool:
-    """False soon enough for the classes that a `G[T]` with a field of `G[list[T]]` leads to."""
-    level = shape.args
-    for _ in range(_DEEPEST_ARGUMENT):
-        if not 0 < len(level) <= _MOST_ARGUMENTS:
-            break
-        level = tuple(part for argument in level for part in argument.args)
-    return not level
+    return record._replace(drops_undeclared=naming.drops_undeclared)
 
 
 def wire_name(name: str, naming: Naming) -> str:
@@ -78,49 +97,70 @@ def wire_name(name: str, naming: Naming) -> str:
     return re.sub(r"(?<=[^_])_+([^_]|$)", lambda match: match[1].upper(), name)
 
 
-def missing_members(record: Record, arrived: Collection[str]) -> list[Member]:
-    """The members that must take their defaults. Raises if one has none, or seems to be misspelt."""
-    missing = [member for member in record.members if member.wire_name not in arrived]
-    declared = {member.wire_name for member in record.members}
-    undeclared = {_folded(name): name for name in arrived if name not in declared} if missing else {}
+def _for_jackson(member: Member, naming: Naming) -> Member:
+    """Jackson names a property after its getter: `isActive()` gives `active`, and `getETag()` `etag`.
+
+    A name that was spelt out, with `rename` or an alias, is sent as it is. Both forms are read.
+    """
+    field = member.wire_name
+    is_flag = member.shape.form is Form.SCALAR and member.shape.cls is bool and re.match("is[A-Z]", field)
+    stem = field[2:] if is_flag else field[:1].upper() + field[1:]
+    getter = re.sub("^[A-Z]+", lambda capitals: capitals[0].lower(), stem)
+    is_derived = naming.camel_case and field == wire_name(member.name, naming._replace(renamed={}))
+    sent, other = (getter, field) if is_derived and member.name not in naming.renamed else (field, getter)
+    return member._replace(wire_name=sent, other_names=(other, *member.other_names))
+
+
+def match_fields(record: Record, arrived: Collection[str]) -> tuple[dict[str, Member], list[Member]]:
+    """The member for each name that has one, and the members that must take their defaults.
+
+    Raises if one of those has no default, or seems to be misspelt.
+    """
+    found = {member.wire_name: member for member in record.members if member.wire_name in arrived}
+    missing = []
+    for member in record.members:
+        if member.wire_name not in arrived:
+            if other := next(
+                (name for name in member.other_names if name in arrived and name not in found), None
+            ):
+                found[other] = member
+            else:
+                missing.append(member)
+    undeclared = {_folded(name): name for name in arrived if name not in found} if missing else {}
+    failure = None
     for member in missing:
         if similar := undeclared.get(_folded(member.wire_name)):
-            raise SerializationError(
-                f"expected the field {member.wire_name!r}, got {similar[:100]!r}: "
-                "see `fields` and `rename` of java.named"
-            )
-    for member in missing:
-        if member.default is None:
-            raise SerializationError(f"the field {member.wire_name!r} is missing and has no default")
-    return missing
+            problem = f"expected the field {member.wire_name!r}, got {similar[:100]!r}: "
+            problem += "see `fields` and `rename` of java.named"
+        elif member.default is None:
+            problem = f"the field {member.wire_name!r} is missing and has no default"
+        else:
+            continue
+        failure = joined(failure, Mismatch(problem, kind="missing"))
+        failure.is_in_object = True
+    if failure:
+        raise failure
+    return found, missing
 
 
 def _folded(name: str) -> str:
     return name.replace("_", "").lower()
 
 
-def _is_pydantic_model(cls: type) -> bool:
-    return hasattr(cls, "__pydantic_validator__") and hasattr(cls, "model_fields")
-
-
 def _field_shapes(shape: Shape) -> Callable[[str], Shape]:
     cls = shape.cls
-    if _is_pydantic_model(cls):
-        cls.model_rebuild(raise_errors=False)
-        return lambda name: shape_of(cls.model_fields[name].annotation)
-    bound = {cls: dict(zip(getattr(cls, "__parameters__", ()), shape.args, strict=False))}
+    bound = {cls: variables_of(cls, shape.args)}
     for child in cls.__mro__:
         for base in vars(child).get("__orig_bases__", ()):
-            origin, args = typing.get_origin(base), typing.get_args(base)
-            if parameters := getattr(origin, "__parameters__", ()):
-                shapes = (shape_of(arg, bound.get(child, {})) for arg in args)
-                bound[origin] = dict(zip(parameters, shapes, strict=False))
-    hints = _hints(cls)
+            if getattr(origin := typing.get_origin(base), "__parameters__", ()):
+                scope = Scope(bound.get(child, {}))
+                bound[origin] = variables_of(origin, (shape_of(arg, scope) for arg in typing.get_args(base)))
+    hints = hints_of(cls)
 
     def field_shape(name: str) -> Shape:
         owner = next((base for base in cls.__mro__ if name in _own_annotations(base)), cls)
         try:
-            return shape_of(hints.get(name, Any), bound.get(owner, {}))
+            return shape_of(hints.get(name, Any), Scope(bound.get(owner, {})))
         except SerializationError as error:
             raise SerializationError(f"{cls.__name__}.{name}: {error}") from None
 
@@ -135,17 +175,6 @@ def _own_annotations(cls: type) -> Collection[str]:
     return vars(cls).get("__annotations__", ())  # type: ignore[no-any-return]
 
 
-def _hints(cls: type) -> dict[str, Any]:
-    with suppress(NameError):
-        return typing.get_type_hints(cls)
-    # A class that is defined in a function can still name itself and its declared neighbours.
-    neighbours = [other for other in list(classes_by_name.values()) if other.__module__ == cls.__module__]
-    try:
-        return typing.get_type_hints(cls, localns={other.__name__: other for other in (*neighbours, cls)})
-    except NameError as error:
-        raise SerializationError(f"cannot resolve the annotations of {cls.__name__}: {error}") from None
-
-
 def _constant(value: Any) -> Callable[[], Any]:
     return lambda: value
 
@@ -154,10 +183,7 @@ def _defaults(cls: Any) -> Iterator[tuple[str, Callable[[], Any] | None]]:
     def default(value: Any, factory: Any, absent: Any) -> Callable[[], Any] | None:
         return factory if factory is not absent else None if value is absent else _constant(value)
 
-    if _is_pydantic_model(cls):
-        for name, info in cls.model_fields.items():
-            yield name, None if info.is_required() else _constant(BY_CONSTRUCTOR)
-    elif hasattr(cls, "__struct_fields__"):
+    if hasattr(cls, "__struct_fields__"):
         required = len(cls.__struct_fields__) - len(cls.__struct_defaults__)
         for index, name in enumerate(cls.__struct_fields__):
             yield name, None if index < required else _constant(BY_CONSTRUCTOR)
@@ -169,40 +195,22 @@ def _defaults(cls: Any) -> Iterator[tuple[str, Callable[[], Any] | None]]:
             else:
                 yield field.name, default(field.default, getattr(field.default, "factory", absent), absent)
     elif is_record(cls):
-        import dataclasses
-
         for field in dataclasses.fields(cls):
             found = default(field.default, field.default_factory, dataclasses.MISSING)
             yield field.name, found if found or field.init else _constant(BY_CONSTRUCTOR)
     else:
-        for name, hint in _hints(cls).items():
+        for name, hint in hints_of(cls).items():
             if not name.startswith("_") and (typing.get_origin(hint) or hint) is not typing.ClassVar:
                 yield name, _constant(getattr(cls, name)) if hasattr(cls, name) else None
 
 
-# The default of a field that the class fills in by itself.
-BY_CONSTRUCTOR = object()
-
-
-def _constructor(cls: Any) -> Callable[[dict[str, Any]], Any] | None:
-    if _is_pydantic_model(cls):
-        if cls.__pydantic_root_model__:
-            return lambda values: cls(**values)
-        return lambda values: cls.model_validate(values, by_alias=False, by_name=True)
-    if hasattr(cls, "__struct_fields__") or hasattr(cls, "__pydantic_validator__"):
-        return lambda values: cls(**values)
-    return None
-
-
 def _check(cls: Any) -> Callable[[Any], Any] | None:
-    import dataclasses
-
     if hasattr(cls, "__attrs_attrs__"):
         return _finish_attrs
     if not dataclasses.is_dataclass(cls):
         return None
     # An InitVar does not travel, so a __post_init__ that takes one cannot run again.
-    takes_more = any(isinstance(hint, dataclasses.InitVar) for hint in _hints(cls).values())  # type: ignore[arg-type]
+    takes_more = any(isinstance(hint, dataclasses.InitVar) for hint in hints_of(cls).values())  # type: ignore[arg-type]
     return None if takes_more else getattr(cls, "__post_init__", None)
 
 
@@ -218,46 +226,129 @@ def _finish_attrs(instance: Any) -> None:
 
 
 def subclass_shape(shape: Shape, value: Any) -> Shape | None:
-    """The shape of an instance of a subclass; None for a value of any other class."""
-    cls = type(value)
-    if cls is getattr(shape.cls, "__pydantic_generic_metadata__", {}).get("origin"):
-        return shape_of(cls)
-    if not isinstance(value, shape.cls):
+    """The shape in which a value of another class than the annotated one travels; None if it cannot.
+
+    That is the annotation's own for a value that differs only in its type arguments.
+    """
+    cls, base = origin_of(type(value)), origin_of(shape.cls)
+    if cls is base:
+        return shape_of(type(value)) if not shape.args and hasattr(cls, "model_config") else shape
+    if not isinstance(value, base):
         return None
     if not is_named(cls):
         raise SerializationError(
-            f"{cls.__name__} would arrive as its base class {shape.cls.__name__}: declare it with java.named"
+            f"{cls.__name__} would arrive as its base class {base.__name__}. To send only the fields of "
+            f"{base.__name__}, make one from it. If you declare {cls.__name__} with java.named instead, "
+            "all of its fields travel"
         )
-    return shape_of(cls)
+    return shape_of(type(value))
 
 
-def keep_undeclared(instance: Any, undeclared: Object) -> None:
-    if allows_extra(type(instance)):
-        instance.model_extra.update(undeclared.fields)
-        undeclared = Object(undeclared.class_name)
-    if hasattr(instance, "__dict__"):
-        vars(instance)[UNDECLARED] = undeclared
+class Parts(NamedTuple):
+    """An instance as it is sent.
+
+    Attributes:
+        fields: The value and the shape of each field, by its name on the wire.
+        unset: The names of the fields that a pydantic model has only from their defaults.
+    """
+
+    class_name: str
+    fields: dict[str, tuple[Any, Shape]]
+    unset: frozenset[str]
 
 
-def undeclared_of(instance: Any) -> Object | None:
-    kept: Object | None = getattr(instance, "__dict__", {}).get(UNDECLARED)
-    if allows_extra(cls := type(instance)):
-        return Object(kept.class_name if kept else naming_of(cls).class_name, instance.model_extra)
-    return kept
+def take_apart(instance: Any, record: Record, *, as_it_came: bool = False) -> Parts:
+    """With `as_it_came`, a field that arrived under another of its names goes back under that one."""
+    kept = undeclared_of(instance)
+    names = {each.name: each.wire_name for each in record.members} | (
+        kept.names if kept and as_it_came else {}
+    )
+    if record.serialize:
+        values = record.serialize(instance)
+    else:
+        values = {
+            each.name: (getattr(instance, each.name), each.shape) for each in record.members if each.is_sent
+        }
+    unset = (names.keys() & values.keys()) - instance.__pydantic_fields_set__ if record.is_model else set()
+    # A default is never validated, so `name: str = None` is a common way to write an optional field.
+    values |= {name: (None, ANY) for name in unset if values[name][0] is None}
+    fields = {names.get(name, name): value for name, value in values.items()}
+    has_extra = (
+        record.is_model and record.takes_extra and not instance.__pydantic_decorators__.model_serializers
+    )
+    extra = (instance.__pydantic_extra__ if has_extra else None) or (kept.fields if kept else {})
+    fields |= {name: (value, ANY) for name, value in extra.items() if name not in fields}
+    return Parts(
+        kept.class_name if kept else record.class_name, fields, frozenset(map(names.__getitem__, unset))
+    )
 
 
-def allows_extra(cls: Any) -> bool:
-    """Whether the class is a pydantic model with a place of its own for undeclared fields."""
-    return _is_pydantic_model(cls) and cls.model_config.get("extra") == "allow"
+def construct(
+    record: Record, values: dict[str, Any], unset: Collection[Member], failure: Mismatch | None
+) -> Any:
+    """Makes an instance of a class that has a `construct`.
 
-
-def assemble(cls: type, record: Record, values: dict[str, Any]) -> Any:
-    """Makes an instance from its fields, by their Python names."""
-    if record.construct:
-        return record.construct(values)
-    instance = cls.__new__(cls)  # type: ignore[call-overload]
-    for name, value in values.items():
-        object.__setattr__(instance, name, value)
-    if record.check:
-        record.check(instance)
+    Args:
+        values: The fields, by their keys.
+        unset: The fields that the sender had only from their defaults.
+        failure: The errors in fields that could not be read, and so are not among the values.
+    """
+    for member in unset:
+        value = values.get(member.key)
+        if type(value) is type(member.constant) and isinstance(value, _PLAIN) and value == member.constant:
+            values.pop(member.key, None)  # Like any default, it is not validated.
+    if failure and not record.validates:
+        raise failure
+    try:
+        instance = record.construct(values)  # type: ignore[misc]
+    except Exception as error:
+        raise _with_unread(as_mismatch(error), record, failure) from None
+    if failure:
+        raise failure
+    if unset and record.is_model:
+        instance.__pydantic_fields_set__.difference_update(member.name for member in unset)
     return instance
+
+
+_PLAIN = (type(None), str, bytes, int, float)
+
+
+def _with_unread(invalid: Mismatch, record: Record, unread: Mismatch | None) -> Mismatch:
+    """Adds pydantic's errors to those of the fields that it never got, and so took to be missing."""
+    invalid.is_in_object = True
+    if not unread:
+        return invalid
+    names = {each.steps[-1][1] for each in (unread, *unread.others) if each.steps}
+    keys = {member.key for member in record.members if member.key in names or member.name in names}
+    found, invalid.others = [invalid, *invalid.others], []
+    for each in found:
+        if each.steps and each.steps[-1][1] not in keys:
+            joined(unread, each)
+    return unread
+
+
+def with_undeclared(
+    instance: Any, record: Record, class_name: str, fields: dict[str, Any], names: Mapping[str, str]
+) -> Any:
+    """Gives the instance what it needs to go back as it came. Returns the instance to use."""
+    if record.takes_extra:
+        fields = {}
+    if record.drops_undeclared or not (fields or names or class_name != record.class_name):
+        return instance
+    return keep(instance, Undeclared(type(instance), class_name, fields, names))
+
+
+def compared_fields(cls: Any, comparing: bool) -> tuple[str, ...]:
+    """The fields that hashing an instance, or comparing two, goes on to."""
+    method = cls.__eq__ if comparing else cls.__hash__
+    if not is_record(cls) or method in (None, object.__eq__, object.__hash__):
+        return ()
+    fields = (
+        getattr(cls, "__dataclass_fields__", None)
+        or getattr(cls, "__struct_fields__", None)
+        or getattr(cls, "__pydantic_fields__", None)
+        or [field.name for field in getattr(cls, "__attrs_attrs__", ())]
+    )
+    # A method that names some of the fields, as `hash(self.id)` does, is taken to use only those.
+    named = getattr(getattr(method, "__code__", None), "co_names", ())
+    return tuple(name for name in fields if name in named) or tuple(fields)

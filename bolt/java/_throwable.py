@@ -23,6 +23,9 @@ class StackFrame(NamedTuple):
         return f"{class_name}.{method}({file}{f':{self.line}' if self.line >= 0 else ''})"
 
 
+StackFrame.__module__ = "bolt.java"
+
+
 class Throwable(Exception):
     """A Java exception of a class that the program did not declare. It encodes back as the same class.
 

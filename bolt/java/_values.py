@@ -1,7 +1,7 @@
 """What Java's values decode to when no Python type would carry them back unchanged."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import date
+from datetime import date, timedelta
 from enum import Enum
 from numbers import Number
 from reprlib import recursive_repr
@@ -48,11 +48,43 @@ class Object:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Object, (self.class_name,), (None, {"fields": self.fields})
+        return type(self), (self.class_name,), (None, {"fields": self.fields})
 
     @recursive_repr()
     def __repr__(self) -> str:
-        return f"java.Object({self.class_name!r}, {self.fields!r})"
+        return f"java.{type(self).__name__}({self.class_name!r}, {self.fields!r})"
+
+
+class OutOfRange(Object):
+    """A time that Python cannot hold, such as `LocalDateTime.MAX`. It goes back to Java as it came.
+
+    It compares as later, or as earlier, than every date, datetime and timedelta.
+    """
+
+    __slots__ = ()
+
+    @property
+    def is_late(self) -> bool:
+        """Whether it lies above Python's range, rather than below."""
+        for name in ("dateTime", "date", "value", "year", "seconds", "time", "text"):
+            part = self.fields.get(name)
+            if isinstance(part, Object):
+                return OutOfRange(part.class_name, part.fields).is_late
+            if isinstance(part, int | str):
+                return part > 0 if isinstance(part, int) else not part.startswith(("-", "0", "PT-"))
+        return True
+
+    def __gt__(self, other: object) -> bool:
+        return self.is_late if isinstance(other, date | timedelta) else NotImplemented
+
+    def __lt__(self, other: object) -> bool:
+        return not self.is_late if isinstance(other, date | timedelta) else NotImplemented
+
+    __ge__, __le__ = __gt__, __lt__
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> Any:
+        return {"type": "is-instance", "cls": cls}
 
 
 def _hash_of_object(value: Object, levels: int) -> int:

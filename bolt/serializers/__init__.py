@@ -23,6 +23,7 @@ __all__ = [
     "compressed",
     "register",
     "serializer_id",
+    "to_plain",
 ]
 
 HESSIAN = 1
@@ -87,8 +88,11 @@ def codec_for(
     dialect: int = 3,
     max_size: int = MAX_SIZE,
     max_depth: int = MAX_DEPTH,
+    for_bolt: bool = False,
 ) -> Codec:
     """Makes the codec for values of an annotation. That takes a while, so keep it.
+
+    With `for_bolt` it writes forms that only bolt reads, such as that of any numpy array. All read them.
 
     Raises:
         SerializationError: The id is unknown, its extra is not installed, or it cannot carry the type.
@@ -98,7 +102,7 @@ def codec_for(
         raise SerializationError(
             f"the serializer id {serializer_id} is unknown here: see bolt.serializers.register"
         )
-    codec = _plain_codec(id, type, dialect, max_depth)
+    codec = _plain_codec(id, type, dialect, max_depth, for_bolt)
     return compressed(codec, max_size) if serializer_id & SNAPPY else codec
 
 
@@ -111,19 +115,29 @@ def compressed(codec: Codec, max_size: int = MAX_SIZE) -> Codec:
     return SnappyCodec(codec, max_size, snappy.compress, snappy.uncompress)
 
 
+def to_plain(value: Any, type: Any = Any) -> Any:
+    """Any decoded value as dicts, lists, text, numbers, booleans and None, as `bolt call --plain` prints it.
+
+    It is for a log or an HTTP response, and cannot be turned back. `type` is the value's annotation.
+    """
+    from bolt.serializers._json_plain import to_json
+
+    return to_json(value, type, plain=True)
+
+
 def _is_known(id: int) -> bool:
     return id in (HESSIAN, PROTOBUF, JSON, RAW) or id in _registered
 
 
-def _plain_codec(id: int, annotation: Any, dialect: int, max_depth: int) -> Codec:
+def _plain_codec(id: int, annotation: Any, dialect: int, max_depth: int, for_bolt: bool) -> Codec:
     if id == HESSIAN:
-        return HessianCodec(plan_for(annotation), dialect, max_depth)
+        return HessianCodec(plan_for(annotation), dialect, max_depth, for_bolt)
     if id == RAW:
         return RawCodec()
     if id == JSON:
         from bolt.serializers._json import json_codec
 
-        return json_codec(annotation, max_depth)
+        return json_codec(annotation, max_depth, for_bolt)
     if id == PROTOBUF:
         try:
             from bolt.serializers._protobuf import protobuf_codec

@@ -17,9 +17,9 @@ from bolt.serializers._json_walks import Converter
 _needs_digits: dict[Converter, bool] = new_cache()
 
 
-def json_codec(annotation: Any, max_depth: int) -> Codec:
+def json_codec(annotation: Any, max_depth: int, for_bolt: bool) -> Codec:
     shape = shape_of(annotation)
-    converter, _ = compile_shape(shape)
+    converter, _ = compile_shape(shape, for_bolt)
 
     def dumps(value: Any) -> bytes:
         try:
@@ -29,7 +29,7 @@ def json_codec(annotation: Any, max_depth: int) -> Codec:
 
     def loads(data: bytes) -> Any:
         if (exact := _needs_digits.get(converter)) is None:
-            exact = _needs_digits[converter] = compile_shape(shape)[1]
+            exact = _needs_digits[converter] = compile_shape(shape, for_bolt)[1]
         return converter.load(parse(data, exact=exact), max_depth)
 
     return FunctionCodec(dumps, loads, root_of(shape.cls))

@@ -1,32 +1,41 @@
 """Makes the converter for each shape."""
 
 from collections import abc, deque
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import orjson
 
 from bolt import java
 from bolt.errors import SerializationError
-from bolt.java._declarations import conversions, declared_class, is_record, naming_of, new_cache
-from bolt.java._mismatch import Mismatch, instance_check, unexpected
-from bolt.java._records import (
-    Record,
-    keep_undeclared,
-    missing_members,
-    record_of,
-    subclass_shape,
-    undeclared_of,
-)
+from bolt.java import _shapes
+from bolt.java._arrays import is_ndarray
+from bolt.java._declarations import declared_class, is_record, naming_of, new_cache, origin_of
+from bolt.java._enums import EnumNames
+from bolt.java._fitting import has_alias, literal_check, map_maker, member_for, without_aliases
+from bolt.java._mismatch import Mismatch, TimeOutOfRange, in_field, instance_check, unexpected
+from bolt.java._records import Record, match_fields, record_of, subclass_shape, take_apart, with_undeclared
 from bolt.java._scalars import INTEGER_BITS
-from bolt.java._shapes import ANY, Form, Shape, element_of, literal_check, member_for, shape_of
+from bolt.java._shapes import ANY, ANY_CLASS, Form, Shape, shape_of
+from bolt.serializers import _json_arrays
 from bolt.serializers._json_parse import parse
-from bolt.serializers._json_scalars import Convert, dump_float, dump_integer, scalar_converters
+from bolt.serializers._json_scalars import (
+    Convert,
+    dump_float,
+    dump_integer,
+    dump_out_of_range,
+    load_out_of_range,
+    scalar_converters,
+)
 from bolt.serializers._json_walks import (
     CLASS_KEY,
+    UNSET_KEY,
     Converter,
     Custom,
+    Deferred,
     Entries,
     Fields,
     Items,
@@ -36,21 +45,21 @@ from bolt.serializers._json_walks import (
     as_set,
 )
 
-_compiled: dict[Shape, tuple[Converter, bool]] = new_cache()
-_by_class: dict[type, Converter] = new_cache()
+_compiled: dict[tuple[Shape, bool], tuple[Converter, bool]] = new_cache()
+_by_class: dict[tuple[type, bool], Converter] = new_cache()
 
 
-def compile_shape(shape: Shape) -> tuple[Converter, bool]:
+def compile_shape(shape: Shape, for_bolt: bool) -> tuple[Converter, bool]:
     """The shape's converter, and whether it may need the exact digits of numbers."""
-    if not (compiled := _compiled.get(shape)):
-        compiler = _Compiler()
-        compiled = _compiled[shape] = compiler.compile(shape), compiler.has_decimals
+    if not (compiled := _compiled.get((shape, for_bolt))):
+        compiler = Compiler(for_bolt)
+        compiled = _compiled[shape, for_bolt] = compiler.compile(shape), compiler.has_decimals
     return compiled
 
 
-def _converter_of(cls: type) -> Converter:
-    if not (converter := _by_class.get(cls)):
-        converter = _by_class[cls] = compile_shape(shape_of(cls))[0]
+def _converter_of(cls: type, for_bolt: bool) -> Converter:
+    if not (converter := _by_class.get((cls, for_bolt))):
+        converter = _by_class[cls, for_bolt] = compile_shape(shape_of(cls), for_bolt)[0]
     return converter
 
 
@@ -60,46 +69,57 @@ def _string_key(key: Any, _: int) -> str:
     return str.__str__(key)
 
 
-def _dump_unusual(value: Any, depth: int) -> Any:
+def _dump_unusual(for_bolt: bool, value: Any, depth: int) -> Any:
     """With no annotation, only what JSON itself has can arrive equal."""
     if isinstance(value, int):
         return dump_integer(value)
     if isinstance(value, float):
         return dump_float(value)
     if is_record(type(value)):  # Its class is annotation enough, for a reader that declares it too.
-        return _converter_of(type(value)).dump(value, depth)
+        return _converter_of(type(value), for_bolt).dump(value, depth)
+    if for_bolt and is_ndarray(value):
+        return _json_arrays.pack(None, value)
     raise unexpected("a value that JSON has, or an annotation that says how to read it back", value)
 
 
 def _load_unusual(value: Any, _: int) -> Any:
+    if isinstance(value, dict):
+        return _json_arrays.unpack(value)
     return dump_float(value) if isinstance(value, float) else value
 
 
 _STRING_KEY = Custom(_string_key, _string_key)
-_UNTYPED = Untyped(_STRING_KEY, Custom(_dump_unusual, _load_unusual))
+UNTYPED, _UNTYPED_FOR_BOLT = (
+    Untyped(_STRING_KEY, Custom(partial(_dump_unusual, for_bolt), _load_unusual))
+    for for_bolt in (False, True)
+)
 
 
-class _Compiler:
-    def __init__(self) -> None:
-        self.converters: dict[Shape, Converter] = {ANY: _UNTYPED}
+class Compiler:
+    """With `for_bolt`, its converters write what only a bolt peer reads. All of them read that."""
+
+    def __init__(self, for_bolt: bool) -> None:
+        self.for_bolt = for_bolt
+        self.converters: dict[Shape, Converter] = {ANY: _UNTYPED_FOR_BOLT if for_bolt else UNTYPED}
         self.has_decimals = False
-        self._unfinished: list[tuple[Fields, Record]] = []
+        # Types get their parts afterwards, as they may contain themselves, or form a long chain.
+        self._unfinished: list[Callable[[], None]] = []
 
     def compile(self, shape: Shape) -> Converter:
         converter = self.converter(shape)
-        # Classes get their fields afterwards, as they may contain themselves, or form a long chain.
         while self._unfinished:
-            fields, record = self._unfinished.pop()
-            for member in record.members:
-                fields.add(member, self.converter(member.shape))
+            self._unfinished.pop()()
         return converter
 
     def converter(self, shape: Shape) -> Converter:
         if shape not in self.converters:
-            self.converters[shape] = self._new(shape)
+            self.converters[shape] = self.new(shape)
         return self.converters[shape]
 
-    def _new(self, shape: Shape) -> Converter:
+    def record_of(self, shape: Shape) -> Record:
+        return record_of(shape, in_json=True)
+
+    def new(self, shape: Shape) -> Converter:
         match shape.form:
             case Form.SCALAR:
                 self.has_decimals |= shape.cls is Decimal
@@ -108,71 +128,75 @@ class _Compiler:
                 return Nullable(self.converter(shape.args[0]))
             case Form.LITERAL:
                 return self._converted(shape.args[0], literal_check(shape), literal_check(shape))
+            case Form.ALIAS | Form.UNION if has_alias(shape):
+                alias = Deferred()
+                self._unfinished.append(
+                    lambda: setattr(alias, "item", self.converter(without_aliases(shape)))
+                )
+                return alias
             case Form.UNION:
                 return self._union(shape)
             case Form.COLLECTION | Form.ARRAY | Form.TUPLE:
                 return self._collection(shape)
-            case Form.NDARRAY if shape.detail:
-                return self._ndarray(shape)
+            case Form.NDARRAY:
+                return Scalar(shape.cls, *_json_arrays.array_converters(shape, self.for_bolt))
             case Form.MAP:
                 return self._map(shape)
             case Form.ENUM:
-                return _enum(shape)
+                names = EnumNames(shape)
+                return Scalar(shape.cls, names.name_of, names.member)
             case Form.RECORD:
                 return self._record(shape)
             case Form.REGISTERED:
-                conversion, check = conversions[shape.cls], instance_check(str(shape), shape.cls)
-                wire = shape.args[0] if shape.args else shape_of(dict[str, Any])
-                return self._converted(wire, lambda value: conversion.encode(check(value)), conversion.decode)
+                return self._registered(shape)
+            case Form.OBJECT if shape.cls is java.OutOfRange:
+                return Scalar(shape.cls, dump_out_of_range, load_out_of_range)
         raise SerializationError(f"JSON has no form for {shape}")
 
-    def _converted(self, wire: Shape, encode: Convert, decode: Convert) -> Converter:
-        item = self.converter(wire)
-        return Custom(
-            lambda value, depth: item.dump(encode(value), depth),
-            lambda value, depth: decode(item.load(value, depth)),
-        )
+    def _registered(self, shape: Shape) -> Converter:
+        conversion = _shapes.conversion_of(shape)
+        wire = shape.args[0] if shape.args else shape_of(dict[str, Any])
+        if in_json := conversion.in_json:
+            conversion, wire = in_json, shape_of(in_json.travels_as)
+        if conversion.is_secret:
+            item = self.converter(wire)
+            hidden = Custom(_hiding(item.dump, shape), _hiding(item.load, shape))
+            return _around(hidden, conversion.encode, conversion.decode)
+        return self._converted(wire, conversion.encode, conversion.decode)
+
+    def _converted(self, wire: Shape, encode: Convert | None, decode: Convert | None) -> Converter:
+        return _around(self.converter(wire), encode, decode)
 
     def _collection(self, shape: Shape) -> Converter:
         cls, parts = list if shape.form is Form.ARRAY else shape.cls, tuple(map(self.converter, shape.args))
+        if shape.detail == ANY_CLASS:
+            return Items(str(shape), (list, tuple, deque, abc.Set), parts, finish=cls)
         if cls in (set, frozenset):
             return Items(str(shape), abc.Set, parts, finish=lambda items: cls(as_set(items)))
         finish = None if cls is list else getattr(cls, "_make", cls)
-        return Items(
-            str(shape), (list, tuple, deque), parts, finish=finish, by_position=shape.form is Form.TUPLE
-        )
-
-    def _ndarray(self, shape: Shape) -> Converter:
-        import numpy as np
-
-        item = self.converter(shape_of(int) if shape.detail == "uint8" else element_of(shape.detail))
-        check = instance_check(str(shape), np.ndarray)
-
-        def converter_for(value: Any) -> Converter:
-            if type(value) is not list:
-                return item
-            return rows if value and type(value[0]) is list else row
-
-        nested = Custom(
-            lambda value, depth: converter_for(value).dump(value, depth),
-            lambda value, depth: converter_for(value).load(value, depth),
-        )
-        row, rows = Items(str(shape), list, (item,)), Items(str(shape), list, (nested,))
-        return Custom(
-            lambda value, depth: nested.dump(check(value).tolist(), depth),
-            lambda value, depth: np.array(nested.load(value, depth), shape.detail),
-        )
+        by_position = shape.form is Form.TUPLE
+        items = Items(str(shape), (list, tuple, deque), parts, finish=finish, by_position=by_position)
+        return _around(items, _listed, None) if shape.form is Form.ARRAY else items
 
     def _map(self, shape: Shape) -> Converter:
         key_shape, item_shape = shape.args
-        return Entries(
+        entries = Entries(
             str(shape),
             abc.Mapping,
             _STRING_KEY if key_shape == ANY else _as_key(key_shape, self.converter(key_shape)),
             self.converter(item_shape),
             keeps_strings=key_shape in (ANY, shape_of(str)),
-            finish=None if shape.cls is dict else shape.cls,
+            finish=None if shape.cls is dict else partial(_refilled, map_maker(shape)),
         )
+
+        def add_members() -> None:
+            shapes, check = _shapes.entries_of(shape)
+            entries.members = {key: self.converter(each) for key, each in shapes.items()}
+            entries.finish = lambda found: check(found) or found
+
+        if isinstance(shape.detail, _shapes.Deferred):
+            self._unfinished.append(add_members)
+        return entries
 
     def _union(self, shape: Shape) -> Converter:
         members = {member: self.converter(member) for member in shape.args}
@@ -182,6 +206,11 @@ class _Compiler:
         records = {name: member for member, name in names.items()}
         takers = {kind: [members[each] for each in members if _takes(each, kind)] for kind in (list, dict)}
         has_literals = any(each.form is Form.LITERAL for each in members)
+        # Inside a model, it is pydantic that picks the member.
+        is_validated = any(
+            each.detail == _shapes.BY_VALUE or (each.form is Form.REGISTERED and not each.detail.decode)
+            for each in members
+        )
         by_class: dict[type, Converter] = {}
 
         def natural(value: Any) -> Converter | None:
@@ -193,6 +222,8 @@ class _Compiler:
 
         def load(value: Any, depth: int) -> Any:
             if type(value) is dict and isinstance(name := value.get(CLASS_KEY), str):
+                if name == _json_arrays.PACKED and len(takers[list]) == 1:
+                    return takers[list][0].load(value, depth)
                 if name in records:
                     return records[name].load(value, depth)
                 for base in getattr(declared_class(name), "__mro__", ()):
@@ -203,13 +234,15 @@ class _Compiler:
                 if len(nested) == 1:
                     return nested[0].load(value, depth)
                 raise Mismatch(f"cannot tell which member of {shape} came: an object needs {CLASS_KEY!r}")
+            refusal = None
             for member in (natural(value), *members.values()):
                 try:
                     if member:
                         return member.load(value, depth)
-                except (Mismatch, ValueError):
-                    continue
-            raise unexpected(str(shape), value)
+                except (Mismatch, ValueError) as error:
+                    is_telling = isinstance(error, TimeOutOfRange) or not isinstance(error, Mismatch)
+                    refusal = refusal or (error if is_telling and member is natural(value) else None)
+            raise refusal or unexpected(str(shape), value)
 
         def dump(value: Any, depth: int) -> Any:
             if not (member := natural(value)):
@@ -217,10 +250,12 @@ class _Compiler:
             dumped = member.dump(value, depth)
             if member in names:
                 return {CLASS_KEY: names[member]} | dumped
-            if type(dumped) in takers:
+            if is_ndarray(value):
+                is_clear = len(takers[list]) == 1
+            elif type(dumped) in takers:
                 is_clear = len(takers[type(dumped)]) == 1
             else:
-                is_clear = dumped is value or load(parse(orjson.dumps(dumped), exact=True), depth) == value
+                is_clear = dumped is value or is_validated or _arrives_equal(load, dumped, value, depth)
             if not is_clear:
                 meant = member_for(shape, value)
                 raise Mismatch(f"in JSON, this {meant} would arrive as another member of {shape}")
@@ -229,44 +264,99 @@ class _Compiler:
         return Custom(dump, load)
 
     def _record(self, shape: Shape) -> Converter:
-        record, check = record_of(shape), instance_check(shape.cls.__name__, dict)
-        declared = {member.wire_name for member in record.members}
-        subclasses: dict[type, tuple[Converter, dict[str, str]]] = {}
+        record, check = self.record_of(shape), instance_check(shape.cls.__name__, dict)
+        untyped, for_bolt = self.converter(ANY), self.for_bolt
+        python_names = {member.wire_name: member.name for member in record.members}
+        own: dict[Shape, Converter] = {}
+        subclasses: dict[type, tuple[Converter | None, dict[str, str]]] = {shape.cls: (None, {})}
         self.has_decimals |= bool(shape.cls.__subclasses__())  # One of them may come, and have a Decimal.
 
+        def dump_parts(value: Any, depth: int) -> Any:
+            if depth <= 0:
+                raise Mismatch("the value is nested deeper than max_depth, or contains itself")
+            _, parts, unset = take_apart(value, record)
+            # Any reader takes a missing field for null, and bolt takes it for unset.
+            absent = {name for name in unset if parts[name][0] is None}
+            dumped = {UNSET_KEY: sorted(unset - absent)} if for_bolt and unset - absent else {}
+            for name, (item, part) in parts.items():
+                try:
+                    if name not in absent:
+                        dumped[name] = (own.get(part) or compile_shape(part, for_bolt)[0]).dump(
+                            item, depth - 1
+                        )
+                except Exception as error:
+                    raise in_field(error, python_names.get(name, name)) from None
+            return dumped
+
         def dump_other(value: Any, depth: int) -> Any:
-            if type(value) is shape.cls:
-                dumped, kept = fields.dump_declared(value, depth), undeclared_of(value)
-                return dumped | _UNTYPED.dump(kept.fields, depth) if kept else dumped
             if type(value) not in subclasses:
                 if not (subclass := subclass_shape(shape, value)):
                     raise unexpected(shape.cls.__name__, value)
-                is_base = issubclass(shape.cls, subclass.cls)
-                tag = {} if is_base else {CLASS_KEY: naming_of(subclass.cls).class_name}
-                subclasses[type(value)] = compile_shape(subclass)[0], tag
+                class_name = naming_of(subclass.cls).class_name
+                subclasses[type(value)] = (
+                    None if subclass == shape else compile_shape(subclass, for_bolt)[0],
+                    {} if class_name == record.class_name else {CLASS_KEY: class_name},
+                )
             converter, tag = subclasses[type(value)]
-            dumped = converter.dump(value, depth)
+            dumped = converter.dump(value, depth) if converter else dump_parts(value, depth)
             return tag | dumped if tag else dumped
 
         def load_other(value: Any, depth: int) -> Any:
-            undeclared = {name: item for name, item in check(value).items() if name not in declared}
-            class_name = undeclared.get(CLASS_KEY)
+            arrived = dict(check(value))
+            class_name, marked = arrived.get(CLASS_KEY), arrived.pop(UNSET_KEY, ())
             if class_name == record.class_name:
-                del undeclared[CLASS_KEY]
+                del arrived[CLASS_KEY]
             elif isinstance(class_name, str) and (cls := declared_class(class_name)):
-                if not issubclass(cls, shape.cls):
+                if not issubclass(cls, origin_of(shape.cls)):
                     raise Mismatch(f"expected {shape.cls.__name__}, got {cls.__name__}")
-                return _converter_of(cls).load(value, depth)
-            if not value.keys() >= declared:
-                missing_members(record, value)  # Raises unless defaults may stand in for them.
-            instance = fields.load_declared(value, depth)
-            if undeclared:
-                keep_undeclared(instance, java.Object(record.class_name, _UNTYPED.load(undeclared, depth)))
-            return instance
+                return _converter_of(cls, for_bolt).load(value, depth)
+            found, _ = match_fields(record, arrived)
+            declared = {member.wire_name: arrived.pop(name) for name, member in found.items()}
+            unset = [found[name] for name in found if record.validates and name in marked]
+            undeclared = untyped.load(arrived, depth) if arrived else {}
+            instance = fields.load_declared(declared, depth, undeclared if record.takes_extra else {}, unset)
+            return with_undeclared(instance, record, record.class_name, undeclared, {})
 
-        fields = Fields(shape.cls, record, Custom(dump_other, load_other))
-        self._unfinished.append((fields, record))
+        def add_members() -> None:
+            for member in record.members:
+                own[member.shape] = self.converter(member.shape)
+                fields.add(member, own[member.shape])
+
+        fields = Fields(shape.cls, record, Custom(dump_other, load_other), untyped)
+        self._unfinished.append(add_members)
         return fields
+
+
+def _around(item: Converter, encode: Convert | None, decode: Convert | None) -> Converter:
+    return Custom(
+        (lambda value, depth: item.dump(encode(value), depth)) if encode else item.dump,
+        (lambda value, depth: decode(item.load(value, depth))) if decode else item.load,
+    )
+
+
+def _hiding(convert: Callable[[Any, int], Any], secret: Shape) -> Callable[[Any, int], Any]:
+    def hidden(value: Any, depth: int) -> Any:
+        try:
+            return convert(value, depth)
+        except Exception:
+            raise Mismatch(f"expected {secret}, got a value of another type") from None
+
+    return hidden
+
+
+def _listed(value: Any) -> Any:
+    return value.tolist() if is_ndarray(value) else value
+
+
+def _refilled(make: Callable[[], Any], entries: dict[Any, Any]) -> Any:
+    filled = make()
+    for key, item in entries.items():
+        filled[key] = item
+    return filled
+
+
+def _arrives_equal(load: Callable[[Any, int], Any], dumped: Any, value: Any, depth: int) -> bool:
+    return bool(load(parse(orjson.dumps(dumped), exact=True), depth) == value)
 
 
 def _as_key(shape: Shape, converter: Converter) -> Converter:
@@ -299,21 +389,3 @@ def _takes(member: Shape, kind: type) -> bool:
     if kind is dict:
         return member.form in (Form.MAP, Form.RECORD)
     return member.form in (Form.COLLECTION, Form.TUPLE, Form.ARRAY, Form.NDARRAY)
-
-
-def _enum(shape: Shape) -> Converter:
-    renamed = naming_of(shape.cls).renamed
-    members = {renamed.get(name, name): member for name, member in shape.cls.__members__.items()}
-    names = {name: renamed.get(name) or name for name in shape.cls.__members__}
-
-    def dump(value: Any) -> str:
-        if type(value) is not shape.cls or value._name_ not in names:
-            raise unexpected(f"a member of {shape}", value)
-        return names[value._name_]
-
-    def load(name: Any) -> Any:
-        if not isinstance(name, str) or name not in members:
-            raise unexpected(f"a member of {shape}", name)
-        return members[name]
-
-    return Scalar(shape.cls, dump, load)

@@ -5,16 +5,28 @@ A list or dict in which nothing changes is passed on as it is, so no converter m
 
 cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.object cimport PyObject_GenericSetAttr
+from cpython.object cimport PyObject_GenericGetAttr, PyObject_GenericSetAttr
 from libc.math cimport isfinite
+
+from bolt.java._budget cimport Budget, Keys
 
 import sys
 from itertools import islice
 
-from bolt.java._budget import SAMPLED, SAMPLED_AT, Budget
-from bolt.java._mismatch import Mismatch, in_field, in_item, unexpected
-from bolt.java._records import BY_CONSTRUCTOR, UNDECLARED, allows_extra
+from bolt.java._arrays import PACKED, as_lists, unpack_text
+from bolt.java._mismatch import (
+    MOST_ERRORS,
+    Mismatch,
+    TimeOutOfRange,
+    as_mismatch,
+    in_field,
+    in_item,
+    joined,
+    unexpected,
+)
+from bolt.java._records import BY_CONSTRUCTOR, construct
 from bolt.java._scalars import INTEGER_BITS
+from bolt.java._undeclared import KEEPERS, undeclared_of
 
 
 cdef extern from "Python.h":
@@ -24,6 +36,13 @@ cdef extern from "Python.h":
 
 # Names the class of an object where its annotation does not, as Jackson's JsonTypeInfo.Id.CLASS does.
 CLASS_KEY = "@class"
+# Between bolt peers, lists the fields that a pydantic model has only from their defaults.
+UNSET_KEY = "@unset"
+
+cdef str FIELDS_SET = "__pydantic_fields_set__"
+
+cdef enum:
+    BYTES_A_KEY = 16  # For the budget of a map or set, whose own size in the body is no longer known.
 
 
 cdef class Converter:
@@ -73,6 +92,10 @@ cdef class Scalar(Converter):
         return (self.to_json if dumping else self.from_json)(value)
 
 
+cdef inline bint is_packed(value) except -1:
+    return type(value) is dict and (<dict>value).get(CLASS_KEY) == PACKED
+
+
 cdef inline bint is_integer(value, int bits) except -1:
     cdef int overflow = 0
     if type(value) is not int:
@@ -93,8 +116,18 @@ cdef class Nullable(Converter):
 
 
 @cython.final
+cdef class Deferred(Converter):
+    """Stands for a converter that is made later, as its type contains itself."""
+
+    cdef public Converter item
+
+    cdef walk(self, value, Py_ssize_t depth, bint dumping):
+        return self.item.walk(value, depth, dumping)
+
+
+@cython.final
 cdef class Untyped(Converter):
-    """Takes what JSON itself has, and leaves the rest to `other`."""
+    """Takes what JSON itself has, and leaves the rest, and packed numpy arrays, to `other`."""
 
     cdef Converter items, entries, other
 
@@ -108,7 +141,7 @@ cdef class Untyped(Converter):
             return value
         if is_integer(value, 64) or type(value) is float and isfinite(<double>value):
             return value
-        if isinstance(value, dict):
+        if isinstance(value, dict) and not is_packed(value):
             return self.entries.walk(value, depth, dumping)
         if isinstance(value, list):
             return self.items.walk(value, depth, dumping)
@@ -149,7 +182,9 @@ cdef class Items(Container):
 
     cdef walk(self, value, Py_ssize_t depth, bint dumping):
         if not isinstance(value, self.accepts if dumping else list):
-            raise unexpected(self.expected, value)
+            if dumping or not is_packed(value):
+                raise unexpected(self.expected, value)
+            return self.walk(as_lists(unpack_text(value)), depth, False)
         if self.by_position and len(value) != len(self.converters):
             raise Mismatch(f"expected {self.expected}, got {len(value)} items")
         items = self.descend(value, depth, dumping)
@@ -157,26 +192,43 @@ cdef class Items(Container):
 
     cdef parts(self, value, Py_ssize_t depth, bint dumping):
         cdef list items = value if type(value) is list else list(value)
-        cdef Py_ssize_t index = 0
-        try:
-            for index in range(len(items)):
+        cdef Py_ssize_t index
+        failure = None
+        for index in range(len(items)):
+            try:
                 item = items[index]
                 done = (<Converter?>self.converters[index * self.by_position]).walk(item, depth, dumping)
-                if done is not item:
-                    if items is value:
-                        items = items[:]
-                    items[index] = done
-        except Exception as error:
-            raise in_item(error, index) from None
+            except Exception as error:
+                failure = noted(failure, in_item(error, index), dumping)
+                continue
+            if done is not item:
+                if items is value:
+                    items = items[:]
+                items[index] = done
+        if failure is not None:
+            raise failure
         return items
+
+
+cdef noted(failure, error, bint dumping):
+    """Returns the errors so far as one, so that reading can go on to find the rest, or raises that."""
+    failure = joined(failure, error)
+    if dumping or len(failure.others) + 1 >= MOST_ERRORS:
+        raise failure from None
+    return failure
 
 
 @cython.final
 cdef class Entries(Container):
-    """An object, from a mapping of the class `accepts` and to what `finish` makes of a dict."""
+    """An object, from a mapping of the class `accepts` and to what `finish` makes of a dict.
+
+    `members` has the converters of a TypedDict's values, which take the place of `item`.
+    """
 
     cdef str expected
-    cdef object accepts, finish
+    cdef object accepts
+    cdef public object finish
+    cdef public dict members
     cdef Converter key, item
     cdef bint keeps_strings
 
@@ -200,99 +252,102 @@ cdef class Entries(Container):
         return entries if dumping or self.finish is None else self.finish(entries)
 
     cdef parts(self, value, Py_ssize_t depth, bint dumping):
-        cdef dict entries = None if type(value) is dict else {}  # None until something has changed.
-        cdef Keys keys = Keys.__new__(Keys, value) if entries is not None else None
+        # Another thread may change the dict while it is being written.
+        cdef dict source = dict(value) if dumping else value
+        cdef dict entries = None  # None until something has changed.
+        cdef Keys keys = None
+        cdef Converter converter = self.item
         cdef Py_ssize_t count = 0
-        for name, item in value.items():
+        failure = None
+        for name, item in source.items():
             try:
-                done = self.item.walk(item, depth, dumping)
+                if self.members is not None:
+                    converter = self.members.get(name, self.item)
+                done = converter.walk(item, depth, dumping)
                 is_kept = self.keeps_strings and type(name) is str
                 key = name if is_kept else self.key.walk(name, depth, dumping)
                 if entries is None and (key is not name or done is not item):
-                    entries, keys = dict(islice(value.items(), count)), Keys.__new__(Keys, value)
+                    entries = dict(islice(source.items(), count))
                 if entries is not None:
-                    entries[keys.admit(key, entries)] = done
+                    if type(key) is not str or key in entries:
+                        keys = keys or keys_for(len(source))
+                        key = keys.admit(key, entries, False)
+                    entries[key] = done
             except Exception as error:
-                raise in_item(error, name) from None
+                failure = noted(failure, in_item(error, name), dumping)
             count += 1
-        return value if entries is None else entries
+        if failure is not None:
+            raise failure
+        return source if entries is None else entries
 
 
 def as_set(list items):
-    cdef Keys keys = Keys.__new__(Keys, items)
+    cdef Keys keys = keys_for(len(items))
     cdef set members = set()
     for item in items:
-        members.add(keys.admit(item, members))
+        members.add(item if type(item) is str and item not in members else keys.admit(item, members, False))
     return members
 
 
-@cython.final
-cdef class Keys:
-    """Refuses keys that repeat, or whose hashes collide without end."""
-
-    cdef Py_ssize_t count
-    cdef object budget
-    cdef dict hashes
-
-    def __cinit__(self, source):
-        self.count = len(source)
-
-    cdef admit(self, key, container):
-        # Few 64-bit numbers have the same hash, so the budget need only time a sample of them.
-        if type(key) is str or is_integer(key, 64) and len(container) % SAMPLED != SAMPLED_AT:
-            if key not in container:
-                return key
-        if self.budget is None:
-            self.budget, self.hashes = Budget(100 * self.count), {}
-        return self.budget.admit(key, container, self.hashes, untyped=False)
+cdef Keys keys_for(Py_ssize_t count):
+    return Keys.__new__(Keys, Budget.__new__(Budget, BYTES_A_KEY * count))
 
 
 @cython.final
 cdef class Field:
-    cdef str name, wire_name
+    cdef str name, wire_name, key
     cdef object default
     cdef Converter converter
 
     def __init__(self, member, Converter converter not None):
-        self.name, self.wire_name, self.default = sys.intern(member.name), member.wire_name, member.default
-        self.converter = converter
+        self.name, self.key = sys.intern(member.name), sys.intern(member.key)
+        self.wire_name = member.wire_name
+        self.default, self.converter = member.default, converter
 
 
 @cython.final
 cdef class Fields(Container):
-    """An instance of just `cls` that has no undeclared field. Any other value is left to `other`."""
+    """An instance of just `cls` that has its usual fields. Any other value is left to `other`.
 
-    cdef object cls, construct, check
+    `untyped` reads a field that a pydantic model is to convert or refuse by itself.
+    """
+
+    cdef object cls, record, construct, check
     cdef str class_name
-    cdef bint is_open
-    cdef Converter other
-    cdef dict fields
+    cdef bint is_open, is_model, validates
+    cdef Converter other, untyped
+    cdef dict fields, sent
     cdef Py_ssize_t required
 
-    def __init__(self, cls, record, Converter other not None):
-        self.cls, self.construct, self.check = cls, record.construct, record.check
-        self.class_name, self.is_open, self.other = record.class_name, allows_extra(cls), other
-        self.fields = {}
+    def __init__(self, cls, record, Converter other not None, Converter untyped not None):
+        self.cls, self.record, self.construct, self.check = cls, record, record.construct, record.check
+        self.class_name, self.other, self.untyped = record.class_name, other, untyped
+        self.is_open = not record.has_fixed_fields
+        self.is_model, self.validates = record.is_model, record.validates
+        self.fields, self.sent = {}, {}
 
     def add(self, member, converter):
         """Fields come afterwards, as a class may contain itself."""
-        self.fields[member.wire_name] = Field(member, converter)
+        self.fields[member.wire_name] = field = Field(member, converter)
+        if member.is_sent:
+            self.sent[member.wire_name] = field
         self.required += member.default is None
 
-    def dump_declared(self, value, Py_ssize_t depth):
-        return self.descend(value, depth, True)
-
-    def load_declared(self, dict value not None, Py_ssize_t depth):
-        """`value` must have each field that has no default."""
-        return self.descend(value, depth, False)
+    def load_declared(self, dict value not None, Py_ssize_t depth, dict extra, unset):
+        """`value` must have each field that has no default. `extra` goes to the class's own validation."""
+        return self.descend((value, extra, unset), depth, False)
 
     cdef walk(self, value, Py_ssize_t depth, bint dumping):
-        cdef bint is_plain
-        if dumping:
-            is_plain = type(value) is self.cls and not self.is_open and not hasattr(value, UNDECLARED)
-        else:
-            is_plain = type(value) is dict and self.fits(value)
-        return self.descend(value, depth, dumping) if is_plain else self.other.walk(value, depth, dumping)
+        if dumping and self.is_plain(value):
+            return self.descend(value, depth, True)
+        if not dumping and type(value) is dict and self.fits(value):
+            return self.descend(value, depth, False)
+        return self.other.walk(value, depth, dumping)
+
+    cdef bint is_plain(self, value) except -1:
+        if type(value) is not self.cls or self.is_open or self.cls in KEEPERS and undeclared_of(value):
+            return False
+        return not self.is_model or len(PyObject_GenericGetAttr(value, FIELDS_SET)) == len(self.fields)
 
     cdef bint fits(self, dict value) except -1:
         cdef Py_ssize_t required = 0
@@ -304,35 +359,52 @@ cdef class Fields(Container):
         return required == self.required
 
     cdef parts(self, value, Py_ssize_t depth, bint dumping):
-        return self.take_apart(value, depth) if dumping else self.put_together(value, depth)
+        if dumping:
+            return self.take_apart(value, depth)
+        if type(value) is dict:
+            return self.put_together(value, depth, None, ())
+        return self.put_together(value[0], depth, value[1], value[2])
 
     cdef take_apart(self, value, Py_ssize_t depth):
-        cdef dict dumped = self.fields.copy()  # Quicker than adding its keys one by one.
+        cdef dict dumped = self.sent.copy()  # Quicker than adding its keys one by one.
         cdef Field field = None
         try:
-            for field in self.fields.values():
+            for field in self.sent.values():
                 dumped[field.wire_name] = field.converter.walk(getattr(value, field.name), depth, True)
         except Exception as error:
             raise in_field(error, field.name) from None
         return dumped
 
-    cdef put_together(self, dict value, Py_ssize_t depth):
-        cdef Field field = None
-        made = self.cls.__new__(self.cls) if self.construct is None else {}
-        try:
-            for field in self.fields.values():
+    cdef put_together(self, dict value, Py_ssize_t depth, dict extra, unset):
+        cdef Field field
+        made = self.cls.__new__(self.cls) if self.construct is None else dict(extra) if extra else {}
+        failure = None
+        for field in self.fields.values():
+            try:
                 if (item := value.get(field.wire_name, field)) is not field:
-                    item = field.converter.walk(item, depth, False)
+                    item = self.load_field(field, item, depth)
                 elif (item := field.default()) is BY_CONSTRUCTOR:
                     continue
                 if self.construct is None:
                     PyObject_GenericSetAttr(made, field.name, item)
                 else:
-                    made[field.name] = item
-        except Exception as error:
-            raise in_field(error, field.name) from None
+                    made[field.key] = item
+            except Exception as error:
+                failure = noted(failure, in_field(error, field.key), False)
         if self.construct is not None:
-            return self.construct(made)
+            return construct(self.record, made, unset, failure) if unset or failure else self.construct(made)
+        if failure is not None:
+            raise failure
         if self.check is not None:
             self.check(made)
         return made
+
+    cdef inline load_field(self, Field field, item, Py_ssize_t depth):
+        if not self.validates:
+            return field.converter.walk(item, depth, False)
+        try:
+            return field.converter.walk(item, depth, False)
+        except Exception as error:
+            if as_mismatch(error).is_in_object or isinstance(error, TimeOutOfRange):
+                raise
+        return self.untyped.walk(item, depth, False)

@@ -105,7 +105,7 @@ def test_arguments_from_a_file_and_standard_input(sent, tmp_path, encoding):
         (["{'a': 1}"], "argument 1 is not JSON"),
         (['{"a": 1, "a": 2}'], "'a' comes twice"),
         (["[" * 100_000], "nested too deeply"),
-        (["[1e999]"], "argument 1[0]: 1E+999 is too large"),
+        (["[1e999]"], "argument 1[0]: 1e999 is too large"),
         (["1e999999999", "-s", "long"], "too large"),
         (["[1e99999999999999999999]"], "too large"),
         (["@missing.json"], "No such file"),

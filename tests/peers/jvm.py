@@ -90,7 +90,7 @@ class JavaObject:
 class Jvm:
     """One process of the peer. Any number of threads may run commands in it at once."""
 
-    def __init__(self, dialect=3, *, options=QUICK_START):
+    def __init__(self, dialect=3, *, options=QUICK_START, opened=OPENED_PACKAGES):
         build()
         self.dialect = dialect
         self._folder = tempfile.TemporaryDirectory(prefix="bolt-java-")
@@ -100,7 +100,7 @@ class Jvm:
         self._writing = threading.Lock()
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                self._command_line(options),
+                self._command_line(options, opened),
                 cwd=self._folder.name,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -136,7 +136,7 @@ class Jvm:
             self.process.kill()
             self._reader.join()
 
-    def _command_line(self, options):
+    def _command_line(self, options, opened):
         libraries = (TARGET / "classpath").read_text()
         classpath = [str(TARGET / "classes"), str(TARGET / f"hessian-{self.dialect}.jar"), libraries]
         properties = {
@@ -150,7 +150,7 @@ class Jvm:
         return [
             "java",
             "-XX:-UsePerfData",
-            *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED_PACKAGES),
+            *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in opened),
             *(f"-D{name}={value}" for name, value in properties.items()),
             *options,
             f"--class-path={os.pathsep.join(classpath)}",

@@ -1,6 +1,10 @@
+from functools import partial
+
 import pytest
 
 from bolt import hessian, serializers
+from bolt.java._declarations import classes_by_name
+from tests.values.mirror import Mirror
 
 
 @pytest.fixture(params=[3, 4])
@@ -19,14 +23,32 @@ def travel(dialect):
 
 
 @pytest.fixture(params=["hessian 3", "hessian 4", "json"])
-def any_travel(request):
-    """The same, through each serializer that honours annotations."""
+def codec(request):
+    """Makes codecs of each serializer that honours annotations."""
     name, _, dialect = request.param.partition(" ")
 
-    def codec(annotation):
-        return serializers.codec_for(serializers.serializer_id(name), annotation, dialect=int(dialect or 3))
+    return partial(serializers.codec_for, serializers.serializer_id(name), dialect=int(dialect or 3))
 
-    def travel(value, annotation=object, arrives_as=None):
-        return codec(arrives_as or annotation).loads(codec(annotation).dumps(value))
+
+@pytest.fixture
+def any_travel(codec):
+    """Like `travel`, through each of those serializers."""
+
+    def travel(value, annotation=object, arrives_as=None, *, for_bolt=False):
+        return codec(arrives_as or annotation).loads(codec(annotation, for_bolt=for_bolt).dumps(value))
 
     return travel
+
+
+@pytest.fixture
+def own_declarations():
+    """For a test that declares a Java class which other tests need to be undeclared."""
+    before = dict(classes_by_name)
+    yield
+    classes_by_name.clear()
+    classes_by_name.update(before)
+
+
+@pytest.fixture
+def mirror(jvm):
+    return Mirror(jvm)

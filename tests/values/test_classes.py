@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import re
 from dataclasses import InitVar, dataclass, field, replace
 from datetime import UTC, date, datetime
@@ -118,17 +117,20 @@ class Struct(msgspec.Struct):
             raise ValueError("unit_count must be > 0")
 
 
-class Access(enum.Flag):
-    READ = 1
-    WRITE = 2
+class Ratio(Fraction):
+    pass
 
 
-java.register(PurePosixPath, str, encode=str, decode=PurePosixPath)
+class Folder(PurePosixPath):
+    pass
+
+
+java.register(Folder, str, encode=str, decode=Folder)
 java.register(
-    Fraction,
+    Ratio,
     "maths.Fraction",
     encode=lambda value: {"top": value.numerator, "bottom": value.denominator},
-    decode=lambda fields: Fraction(fields["top"], fields["bottom"]),
+    decode=lambda fields: Ratio(fields["top"], fields["bottom"]),
 )
 
 
@@ -155,7 +157,7 @@ java.register(
         (PydanticPage[Plant], PydanticPage[Plant](rows=[Plant("rosa")])),
         (set[Attrs], {Attrs(1, (2,))}),
         (Struct, Struct(1, [2])),
-        (dict[PurePosixPath, Fraction], {PurePosixPath("/a"): Fraction(1, 3)}),
+        (dict[Folder, Ratio], {Folder("/a"): Ratio(1, 3)}),
         (java.Array[java.Char], ["a", "蚂"]),
         (java.Array[java.Array[str]], [["a"], []]),
     ],
@@ -169,10 +171,11 @@ def sorted_if_set(value):
     return sorted(value, key=repr) if isinstance(value, set) else value
 
 
-@pytest.mark.parametrize("annotation", [list[int] | set[int], str | PurePosixPath])
-def test_a_union_whose_members_look_alike_is_refused(annotation):
+def test_a_union_whose_members_look_alike_is_refused(any_travel):
     with pytest.raises(SerializationError, match="cannot be told apart"):
-        dumps(None, annotation | None)
+        dumps(None, list[int] | set[int] | None)
+    with pytest.raises(SerializationError, match="would arrive as another member"):
+        any_travel(PurePosixPath("/a"), str | PurePosixPath)
 
 
 def test_java_names(travel):
@@ -182,7 +185,7 @@ def test_java_names(travel):
 
 
 def test_declared_classes_need_no_annotation(travel):
-    value = [Dog("Rex"), Status.NEW, Fraction(1, 2), Struct(1), Attrs(1), Pydantic(unit_count=1)]
+    value = [Dog("Rex"), Status.NEW, Ratio(1, 2), Struct(1), Attrs(1), Pydantic(unit_count=1)]
     assert travel(value) == value
 
 
@@ -318,10 +321,10 @@ def test_an_error_has_the_path_on_the_way_in(any_travel):
         (java.Date, datetime(2024, 1, 1), "got a naive one"),
         (java.LocalDateTime, datetime(2024, 1, 1, tzinfo=UTC), "expected a naive datetime"),
         (Literal["a"], "b", "expected 'a', got str 'b'"),
-        (Access, Access.READ | Access.WRITE, "member of Access"),
+        (Status, "NEW", "member of Status"),
         (int | str, b"", "expected int | str"),
-        (PurePosixPath, "/a", "expected PurePosixPath"),
-        (complex, 1j, "has no Java type"),
+        (Folder, "/a", "expected Folder"),
+        (range, range(1), "has no Java type"),
     ],
 )
 def test_a_value_that_does_not_fit_is_refused(any_travel, annotation, value, message):

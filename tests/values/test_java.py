@@ -1,11 +1,9 @@
 """Values through Java's own reader and writer, in both dialects."""
 
-import base64
 import enum
 import traceback
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -14,38 +12,9 @@ from hypothesis import given, settings
 
 from bolt import java
 from bolt.errors import SerializationError
-from bolt.hessian import dumps, loads
 from tests.values.strategies import seeded, typed_values
 
 SHANGHAI = ZoneInfo("Asia/Shanghai")
-
-
-class Mirror:
-    def __init__(self, jvm):
-        self.jvm, self.dialect = jvm, jvm.dialect
-
-    def _encoded(self, value, annotation):
-        return base64.b64encode(dumps(value, annotation, self.dialect)).decode()
-
-    def echo(self, value, annotation=Any, classes=None):
-        body = self.jvm.call("values.Mirror.echo", body=self._encoded(value, annotation), classes=classes)
-        return loads(base64.b64decode(body), annotation, self.dialect)
-
-    def text(self, value, annotation=Any):
-        return self.jvm.call("values.Mirror.text", body=self._encoded(value, annotation))
-
-    def sample(self, name, annotation=Any):
-        return loads(
-            base64.b64decode(self.jvm.call("values.Mirror.sample", name=name)), annotation, self.dialect
-        )
-
-    def classes(self, name):
-        return self.jvm.call("values.Mirror.sampleClasses", name=name)
-
-
-@pytest.fixture
-def mirror(jvm):
-    return Mirror(jvm)
 
 
 @settings(seeded, max_examples=300)
@@ -113,7 +82,7 @@ def test_times(mirror, year):
 
 
 def test_a_year_that_python_lacks(mirror):
-    with pytest.raises(SerializationError, match=r"year 10000 is out of range|year must be in"):
+    with pytest.raises(SerializationError, match="outside Python's years"):
         mirror.sample("farFuture", date)
 
 

@@ -1,20 +1,24 @@
 """Small inputs that would take unbounded time, memory or stack. A failure here is a hang or a crash."""
 
 import tracemalloc
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pydantic
 import pytest
+from typing_extensions import TypeAliasType
 
 from bolt import java, serializers
 from bolt.errors import SerializationError
 from bolt.hessian import MAX_DEPTH, dumps, loads
 
 TOO_MUCH_WORK = "far larger than its bytes"
+Nest = TypeAliasType("Nest", "list[Nest]")
 
 
 @dataclass(frozen=True)
@@ -117,10 +121,66 @@ def test_a_key_that_is_deep_through_references():
 
 
 def test_colliding_hashes():
-    data = dumps(as_set(*(number * (2**61 - 1) for number in range(20_000))))
-    assert len(loads(data)) == 20_000
+    colliding = [number * (2**61 - 1) for number in range(20_000)]
+    data = dumps(as_set(*colliding))
+    for annotation in (Any, set[java.BigInteger]):
+        with pytest.raises(SerializationError, match=TOO_MUCH_WORK):
+            loads(data, annotation)
     with pytest.raises(SerializationError, match=TOO_MUCH_WORK):
-        loads(data, set[java.BigInteger])
+        serializers.codec_for(serializers.JSON, set[java.BigInteger]).loads(str(colliding).encode())
+
+
+@pytest.mark.parametrize("offsets", [product((-2, -1, 0), repeat=6), product((-2, -1), repeat=10)])
+def test_keys_that_collide_by_nature(offsets):
+    grid = dict.fromkeys(offsets, 1)
+    for annotation in (Any, dict[tuple[int, ...], int]):
+        assert loads(dumps(grid, annotation), annotation) == grid
+
+
+@pytest.mark.parametrize("make", [int, float, lambda key: key << 32, lambda key: key << 45, Decimal])
+@pytest.mark.parametrize("container", [set, dict.fromkeys])
+def test_many_regular_numbers_as_keys(make, container):
+    keys = container(map(make, range(-30_000, 30_000)))
+    assert loads(dumps(keys)) == keys
+
+
+Permission = make_dataclass("Permission", [(f"field{number}", int) for number in range(10)], frozen=True)
+
+
+class Grants(pydantic.BaseModel):
+    permissions: frozenset[Permission]
+
+
+def test_many_sets_that_share_their_members(travel):
+    shared = [Permission(*range(number, number + 10)) for number in range(30)]
+    sets = [set(shared) for _ in range(3000)]
+    assert travel(sets, list[set[Permission]]) == sets
+    models = [Grants(permissions=shared) for _ in range(3000)]
+    assert travel(models, list[Grants]) == models
+
+
+@dataclass(eq=False)
+class Cell:
+    id: int
+    left: "Cell | None" = None
+    right: "Cell | None" = None
+
+    def __hash__(self):
+        return hash(self.id)
+
+
+def test_a_key_costs_only_the_fields_that_its_hash_uses(travel):
+    (arrived,) = travel({doubled(partial(Cell, 1))}, set[Cell])
+    assert arrived.left is arrived.right
+
+
+def test_errors_cannot_be_made_to_repeat_work():
+    value = [["x"] * 1000] * 1000
+    for _ in range(200):
+        value = [value, [None] * 100]
+    with pytest.raises(SerializationError) as caught:
+        loads(dumps(value), Nest)
+    assert len(caught.value.errors) <= 100
 
 
 def test_many_ordinary_keys(travel):
@@ -150,7 +210,7 @@ def test_converters_cannot_be_made_to_repeat_work():
 
 def test_shared_frames_cannot_fill_memory_with_tracebacks():
     frames = [java.StackFrame("a" * 200, "b" * 200, "c" * 200)] * 100
-    errors = [java.Throwable("a.Failure", frames=frames) for _ in range(100)]
+    errors = [java.Throwable("a.Failure", frames=frames) for _ in range(2000)]
     assert loads(dumps(errors[:2]))[1].frames == errors[1].frames
     with pytest.raises(SerializationError, match=TOO_MUCH_WORK):
         loads(dumps(errors))
@@ -178,7 +238,7 @@ def test_names_on_the_wire_reach_no_module_and_no_file(travel):
 
 
 def test_a_tiny_body_is_allowed_little_work():
-    data = dumps(as_set(doubled(Pair, levels=15)), list[Pair])
+    data = dumps(as_set(doubled(Pair, levels=20)), list[Pair])
     assert len(data) < 200
     with pytest.raises(SerializationError, match=TOO_MUCH_WORK):
         loads(data, set[Pair])

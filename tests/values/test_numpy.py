@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from numpy.typing import NDArray
@@ -41,6 +43,70 @@ def test_arrays_and_lists_stand_for_each_other(travel):
     assert travel([1, 2], object, NDArray[np.int16]).tolist() == [1, 2]
 
 
+ANY_DTYPE = [*DTYPES, np.uint64, np.float16, np.complex64, np.complex128]
+
+
+def awkward_arrays(dtype):
+    full = np.frombuffer(np.random.default_rng(0).bytes(60 * np.dtype(dtype).itemsize), dtype)
+    full = full.view(np.uint8) % 2 == 0 if dtype is np.bool_ else full
+    cube = full.reshape(3, 4, 5)
+    yield from (cube, cube.T, cube[::-1, :, ::2], cube[:0], cube[:, :0], cube[0, 0, 0, ...])
+    yield from (np.broadcast_to(full[:2], (3, 2)), full.astype(full.dtype.newbyteorder()))
+
+
+@pytest.mark.parametrize("dtype", ANY_DTYPE)
+def test_any_array_between_bolt_peers(any_travel, dtype):
+    for annotation in (object, np.ndarray, NDArray[dtype], NDArray[np.generic], np.ndarray | str | None):
+        for array in awkward_arrays(dtype):
+            arrived = any_travel(array, annotation, for_bolt=True)
+            assert (arrived.dtype, arrived.shape, arrived.tobytes()) == (
+                array.dtype,
+                array.shape,
+                array.tobytes(),
+            )
+            assert arrived.flags.writeable
+
+
+@pytest.mark.parametrize("dtype", ANY_DTYPE)
+def test_towards_other_peers_the_items_survive_or_the_array_is_refused(any_travel, dtype):
+    for annotation in (np.ndarray, NDArray[dtype]):
+        for array in awkward_arrays(dtype):
+            with suppress(SerializationError):
+                np.testing.assert_array_equal(arrived := any_travel(array, annotation), array)
+                assert arrived.shape == array.shape
+
+
+def test_a_white_image_does_not_turn_dark(any_travel):
+    white = np.full((2, 2, 3), 255, np.uint8)
+    with pytest.raises(SerializationError, match=r"NDArray\[np.uint8\]"):
+        any_travel(white, np.ndarray)
+    assert any_travel(white, NDArray[np.uint8]).mean() == 255
+
+
+def test_a_bolt_peer_may_take_an_array_as_lists(any_travel):
+    array = np.arange(6, dtype=np.int32).reshape(2, 3)
+    for annotation in (list[list[float]], java.Array[java.Array[java.Int]], list[list[int]] | str):
+        assert any_travel(array, object, annotation, for_bolt=True) == array.tolist()
+    with pytest.raises(SerializationError, match="cannot be read as lists"):
+        any_travel(np.empty((10**9, 0)), object, list[list[float]], for_bolt=True)
+
+
+def test_rows_that_are_shared_or_differ(travel):
+    row = java.TypedList([1.5, 2.5], "[double")
+    assert travel(java.TypedList([row, row], "[[double"), object, np.ndarray).tolist() == [row, row]
+    grid = java.TypedList([row], "[[double")
+    assert travel([grid, row], object, tuple[np.ndarray, list[float]])[1] == row
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "size"),
+    [("|O", [1], 8), ("<U1", [1], 4), ("<f4", [2], 4), ("<f4", [-1], 4), ("<f4", [2**62] * 3, 0)],
+)
+def test_a_packed_array_is_checked(travel, dtype, shape, size):
+    with pytest.raises(SerializationError):
+        travel(java.Object("bolt.NdArray", {"dtype": dtype, "shape": shape, "data": bytes(size)}))
+
+
 def test_scalars(travel):
     assert travel([np.int32(1), np.int64(2), np.float32(0.5), np.True_]) == [1, 2, 0.5, True]
     assert travel((np.int8(1), np.float32(0.5), np.True_), tuple[int, float, bool]) == (1, 0.5, True)
@@ -54,6 +120,9 @@ def test_scalars(travel):
         (np.array([2**53 + 1]), object, NDArray[np.float64]),
         (np.array([-1]), object, NDArray[np.uint32]),
         (np.array([1e39]), NDArray[np.float32], object),
+        (np.array([0.1]), NDArray[np.float32], object),
+        (np.array([0.1]), object, NDArray[np.float32]),
+        (np.array([1j]), object, object),
         (np.array(["a"]), object, object),
         (np.zeros((0, 2)), object, object),
         (np.ma.array([1], mask=[True]), object, object),

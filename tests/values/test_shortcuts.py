@@ -70,15 +70,28 @@ def test_a_wide_class(travel):
         assert travel(wide(*range(600)), wide) == wide(*range(600))
 
 
-@pytest.mark.parametrize("make", [lambda one: [one, one], lambda one: {"a": one, "b": one}])
-def test_a_container_that_changes_while_it_is_written(make):
+def test_a_list_that_changes_while_it_is_written():
     class Meddler:
         pass
 
-    container = make(Meddler())
-    java.register(Meddler, str, encode=lambda _: container.clear() or "", decode=str)
+    items = [Meddler(), Meddler()]
+    java.register(Meddler, str, encode=lambda _: items.clear() or "", decode=str)
     with pytest.raises(SerializationError, match="changed while it was being written"):
-        dumps(container)
+        dumps(items)
+
+
+def test_a_dict_that_changes_goes_out_as_it_was(any_travel):
+    class Meddler:
+        pass
+
+    def move_to_the_end(_):
+        entries["first"] = entries.pop("first")
+        return "meddled"
+
+    java.register(Meddler, str, encode=move_to_the_end, decode=str)
+    entries = {"first": None, "second": Meddler(), "third": None}
+    arrived = any_travel(entries, dict[str, Meddler | None], dict[str, Any])
+    assert list(arrived.items()) == [("first", None), ("second", "meddled"), ("third", None)]
 
 
 def test_an_interrupt_is_not_turned_into_an_error():

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from bolt._cli.stubs import jdk
 from bolt._cli.stubs.api import DECLARED, Api, Kind
-from bolt._cli.stubs.signatures import ARRAY, OBJECT, JavaType
+from bolt.java._types import ARRAY, OBJECT, JavaType
 
 _READ_ONLY = {"list": "Sequence", "set": "AbstractSet", "dict": "Mapping"}
 _HASHABLE = {"list": "tuple[{}, ...]", "set": "frozenset[{}]"}

@@ -8,7 +8,7 @@ from dataclasses import replace
 from bolt._cli.stubs import jdk
 from bolt._cli.stubs.classpath import Classpath
 from bolt._cli.stubs.javap import Access, JavaClass, JavaMethod
-from bolt._cli.stubs.signatures import ARRAY, OBJECT, JavaType, Signature
+from bolt.java._types import ARRAY, OBJECT, JavaType, Signature
 
 _PROTOBUF_BASES = ("com.google.protobuf.GeneratedMessage", "com.google.protobuf.AbstractMessage")
 

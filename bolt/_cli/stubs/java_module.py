@@ -13,10 +13,10 @@ from bolt._cli.stubs.api import Api, Kind
 from bolt._cli.stubs.classpath import Classpath
 from bolt._cli.stubs.defaults import default_of
 from bolt._cli.stubs.javap import JavaClass, JavaMethod
-from bolt._cli.stubs.signatures import ARRAY, JavaType
 from bolt._cli.stubs.source import Function, Module, Scope, call, comment_safe, indented, quoted, snake_case
 from bolt.java._declarations import Naming
 from bolt.java._records import wire_name
+from bolt.java._types import ARRAY, JavaType
 
 _CAMEL_CASE = Naming("", camel_case=True)
 _THROWABLE_FIELDS = ("detailMessage", "cause", "stackTrace", "suppressedExceptions")

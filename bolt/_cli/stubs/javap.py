@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bolt._cli.stubs.signatures import OBJECT, JavaType, Signature, parse
+from bolt.java._types import OBJECT, JavaType, Signature, parse_signature
 
 _JVM_OPTIONS = (
     "-Dfile.encoding=UTF-8",
@@ -113,7 +113,7 @@ def _class(listing: str) -> JavaClass | None:
         return None
     access = _access(head)
     if generic := _find(r"^Signature: .*?// (.+)", attributes):
-        variables, _, supertypes = parse(generic)
+        variables, _, supertypes = parse_signature(generic)
     else:
         superclass = _find(r"^  super_class: .*?// (.+)", head).strip('"').replace("/", ".")
         keyword = "extends" if Access.INTERFACE in access else "implements"
@@ -134,7 +134,9 @@ def _class(listing: str) -> JavaClass | None:
             continue
         elif not descriptor.startswith("("):
             if Access.TRANSIENT not in flags:
-                fields.append(JavaField(member, parse(signature).types[0], initializers.get(member)))
+                fields.append(
+                    JavaField(member, parse_signature(signature).types[0], initializers.get(member))
+                )
         elif Access.INTERFACE in access and Access.PUBLIC in flags:
             methods.append(_method(member, signature, descriptor, details))
     return JavaClass(
@@ -143,9 +145,9 @@ def _class(listing: str) -> JavaClass | None:
 
 
 def _method(name: str, signature: str, descriptor: str, details: str) -> JavaMethod:
-    generic, erased = parse(signature), parse(descriptor).parameters
+    generic, erased = parse_signature(signature), parse_signature(descriptor).parameters
     if len(generic.parameters) != len(erased):
-        generic = parse(descriptor)
+        generic = parse_signature(descriptor)
     table = _find(r"^    MethodParameters:\n.*\n((?:      .*\n)*)", details)
     names = tuple(re.findall(r"^ +([^\s<]+)", table, re.MULTILINE))
     throws = _find(r"^    Exceptions:\n +throws (.+)", details).replace(",", " ").split()

@@ -1,44 +1,17 @@
 """The annotations that stand for Java's own types."""
 
-# Where the Java class differs from the one that `java.signature_for` gives, a method states its signature.
-SCALARS = {
-    "boolean": "bool",
-    "byte": "java.Byte",
-    "char": "java.Char",
-    "short": "java.Short",
-    "int": "java.Int",
-    "long": "int",
-    "float": "java.Float",
-    "double": "float",
-    "void": "None",
-    "java.lang.Boolean": "bool",
-    "java.lang.Byte": "java.Byte",
-    "java.lang.Character": "java.Char",
-    "java.lang.Short": "java.Short",
-    "java.lang.Integer": "java.Int",
-    "java.lang.Long": "int",
-    "java.lang.Float": "java.Float",
-    "java.lang.Double": "float",
-    "java.lang.String": "str",
-    "java.lang.Object": "Any",
-    "java.math.BigDecimal": "Decimal",
-    "java.math.BigInteger": "java.BigInteger",
-    "java.sql.Date": "java.SqlDate",
-    "java.sql.Time": "java.SqlTime",
-    "java.sql.Timestamp": "java.Timestamp",
-    "java.time.Duration": "datetime.timedelta",
-    "java.time.Instant": "java.Instant",
-    "java.time.LocalDate": "datetime.date",
-    "java.time.LocalDateTime": "java.LocalDateTime",
-    "java.time.LocalTime": "datetime.time",
-    "java.time.OffsetDateTime": "java.OffsetDateTime",
-    "java.time.ZoneId": "datetime.tzinfo",
-    "java.time.ZoneOffset": "datetime.timezone",
-    "java.time.ZonedDateTime": "java.ZonedDateTime",
-    "java.util.Calendar": "java.Calendar",
-    "java.util.Date": "java.Date",
-    "java.util.UUID": "UUID",
-}
+from bolt.java._types import BOXED, PYTHON_CLASSES
+
+
+def _spelt(python_class: str) -> str:
+    """As a module that has the IMPORTS below writes it."""
+    module, _, name = python_class.removeprefix("bolt.").rpartition(".")
+    return f"{module}.{name}" if module in ("java", "datetime") else name.removesuffix("Type")
+
+
+SCALARS = {java: _spelt(python) for java, python in PYTHON_CLASSES.items()} | {"java.lang.Object": "Any"}
+SCALARS |= {primitive: SCALARS[boxed] for primitive, boxed in BOXED.items()}
+del SCALARS["java.lang.Void"]  # As a type argument it means "nothing", for which a field can only be Any.
 # A class is the first of these that it extends.
 CONTAINERS = {
     "java.util.Map": "dict",

@@ -30,7 +30,19 @@ public final class Mirror {
     }
 
     public static byte[] sample(String name) throws Exception {
-        return HESSIAN.serialize(Samples.class.getDeclaredMethod(name).invoke(null));
+        return HESSIAN.serialize(make(name));
+    }
+
+    public static String sampleText(String name) throws Exception {
+        return String.valueOf(read(sample(name)));
+    }
+
+    private static Object make(String name) throws Exception {
+        try {
+            return Samples.class.getDeclaredMethod(name).invoke(null);
+        } catch (NoSuchMethodException notThere) {
+            return Oddities.class.getDeclaredMethod(name).invoke(null);
+        }
     }
 
     public static String sampleClasses(String name) throws Exception {

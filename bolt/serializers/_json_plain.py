@@ -1,20 +1,24 @@
-"""Any decoded value as a JSON document. What JSON lacks becomes an object with "@class"; see docs/cli.md."""
+"""Any decoded value as a JSON document. What JSON lacks is text, or else tagged with "@class"."""
 
 import base64
 import json
 import math
 import re
 from collections import deque
-from collections.abc import Mapping
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
-from functools import cache
+from enum import Enum
 from typing import Any
 
 from bolt import java
-from bolt.java._declarations import conversions, naming_of
-from bolt.java._records import Member, record_of, undeclared_of
+from bolt.errors import SerializationError
+from bolt.java import _zones
+from bolt.java._declarations import new_cache
+from bolt.java._enums import EnumNames
+from bolt.java._mismatch import Mismatch, public_error
+from bolt.java._records import Record, record_of, take_apart
 from bolt.java._shapes import ANY, Form, Shape, exception_name, shape_of, shape_of_instances
+from bolt.java._undeclared import undeclared_of
 from bolt.serializers._json_scalars import scalar_converters
 
 CLASS, VALUE, ENTRIES, REFERENCE = "@class", "@value", "@entries", "@ref"
@@ -24,11 +28,17 @@ RESERVED = re.compile(r"@+(class|value|entries|ref)")
 # A small message can share its parts so that copying them all would never end.
 _MOST_COPIED = 10_000_000
 _SIZE_OF_A_VALUE = 10
+_MASK = "**********"
+
+_records: dict[Shape, Record] = new_cache()
 
 
 def to_json(value: Any, annotation: Any = Any, *, plain: bool = False) -> Any:
     """`plain` leaves the classes out."""
-    return _Writer(plain).write(value, "$", shape_of(annotation))
+    try:
+        return _Writer(plain).write(value, "$", shape_of(annotation))
+    except Mismatch as error:
+        raise public_error(error, "value") from None
 
 
 class _Writer:
@@ -44,8 +54,14 @@ class _Writer:
         self._size += _SIZE_OF_A_VALUE + (len(value) if isinstance(value, str | bytes) else 0)
         if isinstance(value, java.Key):
             value = value.value
+        declared = declared.args[0] if declared.form is Form.OPTIONAL else declared
+        while declared.form is Form.REGISTERED and declared.args and value is not None:
+            if declared.detail.is_secret and self._plain:
+                return _MASK
+            encode = (declared.detail.in_json or declared.detail).encode
+            value, declared = encode(value) if encode else value, ANY if encode else declared.args[0]
         if _is_native(value):
-            return value
+            return _builtin(value)
         if id(value) in self._first_seen:
             return self._again(value)
         self._first_seen[id(value)], size_before = (path, value), self._size
@@ -63,37 +79,36 @@ class _Writer:
         return {REFERENCE: self._first_seen[id(value)][0]}
 
     def _convert(self, value: Any, path: str, declared: Shape) -> Any:
-        shape = shape_of(list) if isinstance(value, deque) else shape_of_instances(type(value))
-        declared = declared.args[0] if declared.form is Form.OPTIONAL else declared
+        shape = _shape_of_value(value)
         parts = declared.args if declared.form in (Form.COLLECTION, Form.ARRAY, Form.MAP) else (ANY,)
         match shape.form:
+            case Form.SCALAR if hasattr(value, "dtype"):
+                return self.write(value.item(), path, ANY)
             case Form.SCALAR:
                 # Under an annotation such as java.Date, a value decodes to a plain datetime.
                 is_marked = (
                     isinstance(value, datetime) and getattr(declared.cls, "__supertype__", None) is datetime
                 )
                 return self._tagged(declared.cls(value) if is_marked else value, VALUE, _text_of(value))
-            case Form.COLLECTION | Form.ARRAY | Form.NDARRAY:
-                return self._collection(
-                    value.tolist() if shape.form is Form.NDARRAY else value, path, parts[0]
-                )
+            case Form.NDARRAY:
+                return self.write(value.tolist(), path, ANY)
+            case Form.COLLECTION | Form.ARRAY:
+                return self._collection(value, path, parts[0])
             case Form.MAP:
                 return self._map(value, path, parts[0], parts[-1])
             case Form.ENUM if self._plain:
-                return _fields_of(value, shape.form)["name"]
+                return EnumNames(shape).name_of(value)
             case Form.REGISTERED if shape.args:
-                return self.write(conversions[shape.cls].encode(value), path, shape.args[0])
+                return self.write(value, path, shape)
             case Form.MESSAGE:
                 from google.protobuf.json_format import MessageToDict
 
                 return MessageToDict(value)
-        members = (
-            _members(declared if declared.cls is shape.cls else shape) if shape.form is Form.RECORD else ()
-        )
-        shapes = {member.wire_name: member.shape for member in members}
         fields = {
-            _escaped(name): self.write(each, self._step(path, _escaped(name)), shapes.get(name, ANY))
-            for name, each in _fields_of(value, shape.form).items()
+            _escaped(name): self.write(each, self._step(path, _escaped(name)), part)
+            for name, (each, part) in _fields_of(
+                value, declared if declared.cls is shape.cls else shape
+            ).items()
         }
         return fields if self._plain else {CLASS: self._class_of(value), **fields}
 
@@ -119,7 +134,8 @@ class _Writer:
         path = self._step(path, VALUE) if is_tagged else path
         fields = {}
         for name, each in value.items():
-            fields[_escaped(name)] = self.write(each, self._step(path, _escaped(name)), item)
+            name = str.__str__(name) if self._plain else _escaped(name)
+            fields[name] = self.write(each, self._step(path, name), item)
         return self._tagged(value, VALUE, fields) if is_tagged else fields
 
     def _tagged(self, value: Any, key: str, content: Any) -> Any:
@@ -134,6 +150,19 @@ class _Writer:
         return f"{path}.{name}" if name.isidentifier() else f"{path}[{json.dumps(name, ensure_ascii=False)}]"
 
 
+def _shape_of_value(value: Any) -> Shape:
+    try:
+        return shape_of(list) if isinstance(value, deque) else shape_of_instances(type(value))
+    except SerializationError:  # Such as a Path, which cannot be sent without an annotation but can be shown.
+        return shape_of(type(value))
+
+
+def _builtin(value: Any) -> Any:
+    """Without its subclass, such as java.Int, which other libraries may refuse."""
+    cls = next(base for base in type(value).__mro__ if base.__module__ == "builtins")
+    return value if cls is type(value) else str.__str__(value) if cls is str else cls(value)
+
+
 def _is_native(value: Any) -> bool:
     if isinstance(value, float):
         return math.isfinite(value)
@@ -142,7 +171,7 @@ def _is_native(value: Any) -> bool:
             type(value) in (bool, int, java.Int, java.Short, java.Byte, java.Long)
             and value.bit_length() <= 64
         )
-    return value is None or isinstance(value, str)
+    return value is None or (isinstance(value, str) and not isinstance(value, Enum))
 
 
 def _text_of(value: Any) -> str:
@@ -152,8 +181,10 @@ def _text_of(value: Any) -> str:
         return json.dumps(value)
     if isinstance(value, int):
         return str(Decimal(value))  # An int refuses to print more than 4,300 digits.
-    if isinstance(value, datetime) and (zone := getattr(value.tzinfo, "key", None)):
+    if isinstance(value, datetime) and value.tzinfo and (zone := _zones.region_of(value.tzinfo)):
         return f"{value.isoformat()}[{zone}]"
+    if isinstance(value, tzinfo):
+        return _zones.to_id(value)
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):
@@ -171,33 +202,37 @@ def _class_of(value: Any) -> str:
     return undeclared.class_name if undeclared is not None else java.class_name_of(value)
 
 
-@cache
-def _members(shape: Shape) -> tuple[Member, ...]:
-    return record_of(shape).members
-
-
-def _fields_of(value: Any, form: Form) -> Mapping[str, Any]:
-    if form is Form.OBJECT:
-        return dict(value.fields)
-    if form is Form.ENUM:
-        return {"name": naming_of(type(value)).renamed.get(value.name, value.name)}
-    if form is Form.REGISTERED:
-        return dict(conversions[type(value)].encode(value))
-    if isinstance(value, java.Throwable):
-        fields = value.fields
+def _fields_of(value: Any, shape: Shape) -> dict[str, tuple[Any, Shape]]:
+    if shape.form is Form.ENUM:
+        return {"name": (EnumNames(shape).name_of(value), ANY)}
+    if shape.form is Form.RECORD:
+        return take_apart(value, _record(shape)).fields
+    if shape.form is Form.EXCEPTION:
+        fields = _fields_of_exception(value, shape)
     else:
-        members = _members(shape_of(type(value)))
-        fields = {member.wire_name: getattr(value, member.name, None) for member in members}
-        fields |= getattr(undeclared_of(value), "fields", {})
-    if form is not Form.EXCEPTION:
-        return fields
+        fields = value.fields if shape.form is Form.OBJECT else shape.detail.encode(value)
+    return {name: (each, ANY) for name, each in fields.items()}
+
+
+def _fields_of_exception(error: BaseException, shape: Shape) -> dict[str, Any]:
+    message: str | None = str(error)
+    if isinstance(error, java.Throwable):
+        message = error.message
+        fields = error.fields | {"stackTrace": error.frames, "suppressedExceptions": error.suppressed}
+    else:
+        fields = {member.wire_name: getattr(error, member.name, None) for member in _record(shape).members}
+        fields |= getattr(undeclared_of(error), "fields", {})
     return {
-        "detailMessage": value.message if isinstance(value, java.Throwable) else str(value),
+        "detailMessage": message,
         **fields,
-        "stackTrace": list(map(str, getattr(value, "frames", ()))),
-        "cause": value.__cause__,
-        "suppressedExceptions": list(getattr(value, "suppressed", ())),
+        "stackTrace": list(map(str, fields.get("stackTrace", ()))),
+        "cause": error.__cause__,
+        "suppressedExceptions": list(fields.get("suppressedExceptions", ())),
     }
+
+
+def _record(shape: Shape) -> Record:
+    return _records.get(shape) or _records.setdefault(shape, record_of(shape))
 
 
 def _escaped(name: str) -> str:

@@ -5,11 +5,19 @@ from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from typing import Any
 
-from bolt.java import Object
 from bolt.java._mismatch import Mismatch
+from bolt.java._values import Object
 
-_OFFSET_ID = re.compile(r"Z|(?:UTC|GMT|UT)?([+-])([0-9]{2}):([0-9]{2})(?::([0-9]{2}))?")
+_OFFSET_ID = re.compile(r"Z|UT|(?:UTC|GMT|UT)?([+-])([0-9]{2}):([0-9]{2})(?::([0-9]{2}))?")
 _LARGEST_OFFSET = timedelta(hours=18)
+# Java reads a zone that it does not know as null, and these are the tz database's names that it lacks.
+_NOT_IN_JAVA = ("EST", "MST", "HST", "ROC", "Factory", "posixrules")
+
+
+class _JavaId(str):
+    """As the name of a fixed offset, it keeps a zone id of Java's for which Python has no ZoneInfo."""
+
+    __slots__ = ()
 
 
 @lru_cache
@@ -29,8 +37,10 @@ def from_id(zone_id: str) -> Any:
 
 
 def to_id(zone: tzinfo) -> str:
-    if region := _region(zone):
+    if region := region_of(zone):
         return region
+    if isinstance(zone, timezone):
+        return id_at(datetime.min.replace(tzinfo=zone))
     raise Mismatch(f"Java has no id for the zone {zone}")
 
 
@@ -38,7 +48,7 @@ def id_at(moment: datetime) -> str:
     """The id of the moment's zone, or of its offset where Java would not know the zone or the time in it."""
     if moment.tzinfo is UTC:
         return "Z"
-    if (region := _region(moment.tzinfo)) and not (moment.fold and _is_skipped(moment)):
+    if (region := region_of(moment.tzinfo)) and not (moment.fold and _is_skipped(moment)):
         return region
     seconds = offset_seconds(moment)
     minutes, rest = divmod(abs(seconds), 60)
@@ -54,17 +64,32 @@ def place(zone_id: str, local: datetime, offset: timezone) -> datetime:
             return moment
         if (repeated := moment.replace(fold=1)).utcoffset() == offset.utcoffset(None):
             return repeated
-    return local.replace(tzinfo=offset)
+    return local.replace(tzinfo=_named(offset, zone_id))
+
+
+def is_offset_id(zone_id: str) -> bool:
+    return zone_id == "Z" or zone_id.startswith(("+", "-"))
+
+
+def _named(offset: timezone, zone_id: str) -> timezone:
+    return offset if is_offset_id(zone_id) else timezone(offset.utcoffset(None), _JavaId(zone_id))
 
 
 def _is_skipped(moment: datetime) -> bool:
     return moment.replace(fold=0).utcoffset() < moment.replace(fold=1).utcoffset()  # type: ignore[operator]
 
 
-def _region(zone: tzinfo | None) -> str | None:
-    # Java reads a zone that it does not know as null, and it lacks some names without a slash, such as EST.
+def region_of(zone: tzinfo | None) -> str | None:
+    if isinstance(zone, timezone):
+        name = zone.tzname(None)
+        return str(name) if isinstance(name, _JavaId) else None
     key = getattr(zone, "key", None) or ""
-    return key if ("/" in key and key in _regions()) or key in ("UTC", "GMT") else None
+    return key if key in _regions() and key not in _NOT_IN_JAVA else None
+
+
+def is_offset(zone: tzinfo) -> bool:
+    """Whether Java knows it as a ZoneOffset, rather than by an id."""
+    return isinstance(zone, timezone) and not region_of(zone)
 
 
 def _zone(zone_id: str) -> tzinfo | None:
@@ -75,7 +100,8 @@ def _zone(zone_id: str) -> tzinfo | None:
 def _short_zone(zone_id: str) -> tzinfo | None:
     if match := _OFFSET_ID.fullmatch(zone_id):
         hours, minutes, seconds = (int(part or 0) for part in match.groups()[1:])
-        return from_seconds((hours * 3600 + minutes * 60 + seconds) * (-1 if match[1] == "-" else 1))
+        seconds += hours * 3600 + minutes * 60
+        return _named(from_seconds(-seconds if match[1] == "-" else seconds), zone_id)
     from zoneinfo import ZoneInfo
 
     # ZoneInfo opens a file for any key, so a peer's is checked first.

@@ -1,0 +1,13 @@
+from bolt.hessian._history cimport History, Mark
+from bolt.hessian._plan cimport Binding, Definition, Field, Plan
+
+
+cdef Definition next_definition(History self)
+cdef Definition definition_of_map(History self, Plan plan)
+cdef Binding binding_for(Definition definition, Plan plan)
+cdef object adopted(History self, Plan plan, object value)
+cdef object recover_field(
+    History self, Binding binding, Field field, dict values, object failure, object error, Mark mark
+)
+cdef object as_out_of_range(History self, Py_ssize_t index, Definition definition, Mark mark)
+cdef object take_array(History self, Plan plan)

@@ -1,0 +1,181 @@
+"""The reader's rarer paths: those that look ahead, or go back and read a value in another way."""
+
+from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_Resize
+from libc.stdint cimport uint8_t
+
+from bolt.hessian._history cimport History, Mark, fill_slot, here, open_slot
+from bolt.hessian._input cimport Family, ListHead, next_tag, take_end, take_object_head, take_string
+from bolt.hessian._plan cimport Binding, Definition, Field, Kind, Plan
+from bolt.hessian._syntax cimport skip
+
+import sys
+
+from bolt.hessian._arrays import as_javas_array
+from bolt.hessian._binder import bind
+from bolt.hessian._scalars import UNTYPED, VERBATIM
+from bolt.java import OutOfRange
+from bolt.java._arrays import is_ndarray
+from bolt.java._declarations import classes_by_name
+from bolt.java._mismatch import Mismatch, TimeOutOfRange, as_mismatch, in_field, unexpected
+
+
+cdef enum:
+    MOST_MAP_LAYOUTS = 64
+    LONGEST_MAP_LAYOUT = 4096  # A peer chooses the keys.
+    MOST_DIMENSIONS = 32
+    STEPS_A_ROW = 4  # An array may have as many rows as items, in each dimension.
+
+cdef dict DECLARED = classes_by_name
+
+
+cdef Definition next_definition(History self):
+    cdef const uint8_t* opening = self.position
+    definition = <Definition>take_object_head(self)
+    self.position = opening
+    return definition
+
+
+cdef Definition definition_of_map(History self, Plan plan):
+    """Looks through the map that comes next, and describes it as an object with its keys as fields."""
+    cdef const uint8_t* opening = self.position
+    cdef Py_ssize_t opened = sys.maxsize // 2  # References are checked when they are read.
+    cdef list names = []
+    type_name = self.take_map_head()
+    while not take_end(self):
+        if self.peek(plan) != Family.STRING_TAG:
+            raise Mismatch(f"expected {plan.expected}, got a map whose keys are no field names")
+        names.append(take_string(self))
+        skip(self, UNTYPED, &opened, self.max_depth - self.depth)
+    self.spending().spend(self.position - opening)
+    self.position = opening
+    layout = type_name if type_name in DECLARED else (plan.definition or plan.record).class_name, tuple(names)
+    definition = plan.variants.get(layout)
+    if definition is None:
+        definition = Definition(*layout, is_map=True)
+        if len(plan.variants) < MOST_MAP_LAYOUTS and len(names) + sum(map(len, names)) < LONGEST_MAP_LAYOUT:
+            plan.variants[layout] = definition
+    return definition
+
+
+cdef Binding binding_for(Definition definition, Plan plan):
+    cdef Binding binding = definition.latest
+    declared = DECLARED.get(definition.class_name)
+    if binding is None or binding.wanted is not plan:
+        binding = None if definition.bindings is None else definition.bindings.get(plan)
+    if binding is None or binding.declared is not declared:
+        binding = bind(definition, plan)
+        binding.wanted, binding.declared = plan, declared
+        # No later declaration can change what a class's own name means to it.
+        binding.is_final = plan.definition is not None and plan.definition.class_name == definition.class_name
+        if definition.bindings is None:
+            definition.bindings = {}
+        definition.bindings[plan] = binding
+    definition.latest = binding
+    return binding
+
+
+cdef object adopted(History self, Plan plan, object value):
+    """Converts a value that came in another form than its plan's own, or raises."""
+    if (plan.kind == Kind.COLLECTION or plan.kind == Kind.BINARY) and is_ndarray(value):
+        self.spending().spend(STEPS_A_ROW * value.ndim * value.size)
+        return as_javas_array(value, plan)
+    if plan.adopt is None:
+        raise unexpected(plan.expected, value)
+    return plan.adopt(value)
+
+
+cdef object recover_field(
+    History self, Binding binding, Field field, dict values, object failure, object error, Mark mark
+):
+    """Like History.recover(). A pydantic model is handed the field as it came, to convert or to refuse."""
+    cdef const uint8_t* reached = self.position
+    error = as_mismatch(error)
+    if field.plan.kind == Kind.ENTRY:  # The value starts after its name.
+        self.position = mark.position
+        take_string(self)
+        mark.position, self.position = self.position, reached
+    if binding.target.validate is not None and binding.target.record.validates and field.is_declared:
+        if not (error.is_in_object or self.is_lost or isinstance(error, TimeOutOfRange)):
+            try:
+                self.rewind(mark)
+                value = self.value(UNTYPED)
+                if not isinstance(value, OutOfRange):
+                    values[field.key] = value
+                    return failure
+            except Exception:
+                pass
+    if values is not None and field.is_declared:
+        values.pop(field.key, None)
+    return self.recover(failure, in_field(error, field.key), mark)
+
+
+cdef object as_out_of_range(History self, Py_ssize_t index, Definition definition, Mark mark):
+    """Reads the fields of a time again from the mark, and keeps them as they are."""
+    self.rewind(mark)
+    if definition.is_javas_calendar:
+        self.count_calendar(index)
+    return OutOfRange(definition.class_name, {name: self.value(VERBATIM) for name in definition.field_names})
+
+
+cdef struct Grid:
+    int dimensions
+    char code
+    Py_ssize_t item_size
+    Py_ssize_t shape[MOST_DIMENSIONS]  # -1 until a row has shown it.
+
+
+cdef object take_array(History self, Plan plan):
+    """Reads a list as a numpy array. Java's primitive arrays need no Python object for an item or a row."""
+    cdef Mark mark = here(self)
+    cdef ListHead head
+    cdef Grid grid
+    cdef int level
+    layout, otherwise = plan.allocate(self.take_list_head(&head))
+    self.position = mark.position
+    if layout is not None and layout.dimensions <= MOST_DIMENSIONS:
+        grid.dimensions, grid.code, grid.item_size = layout.dimensions, ord(layout.code), layout.item_size
+        for level in range(grid.dimensions):
+            grid.shape[level] = -1
+        data = bytearray()
+        if take_rows(self, plan, &grid, 0, data):
+            shape = [max(grid.shape[level], 0) for level in range(grid.dimensions)]
+            array = plan.build(data, layout, shape)
+            fill_slot(self, mark.next_slot, plan, array)
+            return array
+        self.rewind(mark)
+    return self.value(otherwise)
+
+
+cdef bint take_rows(History self, Plan plan, Grid* grid, int level, bytearray data) except -1:
+    """Adds the items to `data`. Returns False at a row that is shared, null or of no fitting length."""
+    cdef ListHead head
+    cdef Py_ssize_t _, used = len(data)
+    cdef bint is_leaf = level == grid.dimensions - 1
+    cdef int family = self.families[next_tag(self)]
+    if is_leaf and grid.code == b"b":
+        if family != Family.BINARY_TAG:
+            return False
+        data += self.take_binary()
+        return has_length(grid, level, len(data) - used)
+    if family != Family.LIST_TAG:
+        return False
+    open_slot(self, None if level else plan)
+    self.take_list_head(&head)
+    if head.length < 0 or not has_length(grid, level, head.length):
+        return False
+    if is_leaf:
+        PyByteArray_Resize(data, used + head.length * grid.item_size)
+        self.take_numbers(PyByteArray_AS_STRING(data) + used, head.length, grid.code)
+    else:
+        for _ in range(head.length):
+            if not take_rows(self, plan, grid, level + 1, data):
+                return False
+    self.close_list(head)
+    self.depth -= 1
+    return True
+
+
+cdef inline bint has_length(Grid* grid, int level, Py_ssize_t length) noexcept:
+    if grid.shape[level] < 0:
+        grid.shape[level] = length
+    return grid.shape[level] == length

@@ -1,0 +1,32 @@
+"""Java's own reader and writer."""
+
+import base64
+from typing import Any
+
+from bolt.hessian import dumps, loads
+
+
+class Mirror:
+    def __init__(self, jvm):
+        self.jvm, self.dialect = jvm, jvm.dialect
+
+    def _encoded(self, value, annotation):
+        return base64.b64encode(dumps(value, annotation, self.dialect)).decode()
+
+    def echo(self, value, annotation=Any, classes=None):
+        body = self.jvm.call("values.Mirror.echo", body=self._encoded(value, annotation), classes=classes)
+        return loads(base64.b64decode(body), annotation, self.dialect)
+
+    def text(self, value, annotation=Any):
+        return self.jvm.call("values.Mirror.text", body=self._encoded(value, annotation))
+
+    def sample(self, name, annotation=Any):
+        return loads(
+            base64.b64decode(self.jvm.call("values.Mirror.sample", name=name)), annotation, self.dialect
+        )
+
+    def sample_text(self, name):
+        return self.jvm.call("values.Mirror.sampleText", name=name)
+
+    def classes(self, name):
+        return self.jvm.call("values.Mirror.sampleClasses", name=name)
