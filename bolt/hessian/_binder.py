@@ -12,7 +12,7 @@ from bolt.java import TypedList, TypedMap, TypedSet
 from bolt.java._arrays import PACKED, is_loaded
 from bolt.java._declarations import declared_class
 from bolt.java._mismatch import Mismatch
-from bolt.java._records import match_fields
+from bolt.java._records import match_fields, unset_among
 
 _PLAIN = {
     f"java.util.{name}"
@@ -80,7 +80,7 @@ def bind(definition: Definition, wanted: Plan) -> Binding:
         target,
         fields({name: by_name[member.name] for name, member in found.items()}),
         tuple(by_name[member.name] for member in missing),
-        unset=tuple(found[name] for name in definition.unset & found.keys() if record.validates),
+        unset=unset_among(record, [found[name] for name in definition.unset & found.keys()]),
         names=renamed,
         has_undeclared=bool(renamed or set(names) - found.keys())
         or definition.class_name != record.class_name,

@@ -77,8 +77,8 @@ cdef class Definition:
 @cython.final
 cdef class Binding:
     cdef Plan wanted, target
-    cdef object declared
-    cdef tuple fields, missing, unset
+    cdef object declared, unset
+    cdef tuple fields, missing
     cdef dict names, blank
     cdef bint has_undeclared, is_final, is_exact, fits
 

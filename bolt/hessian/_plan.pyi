@@ -97,7 +97,7 @@ class Binding:
         fields: tuple[Field, ...],
         missing: tuple[Field, ...] = (),
         *,
-        unset: tuple[Any, ...] = (),
+        unset: Any = None,
         names: dict[str, str] | None = None,
         has_undeclared: bool = False,
         fits: bool = False,

@@ -101,7 +101,7 @@ cdef class Binding:
     Attributes:
         target: The plan of the class that they become.
         fields, missing: The fields that come, in their order, and those that take their defaults.
-        unset: The members of the class that the definition marks as unset.
+        unset: The fields of a model that the definition marks as unset, or None.
         names: The names under which fields come, where those are not their usual ones.
         has_undeclared: The objects differ from their class in a way that must be kept.
         fits: What the target makes is what was wanted, and needs no conversion.
@@ -115,7 +115,7 @@ cdef class Binding:
         tuple fields not None,
         tuple missing=(),
         *,
-        tuple unset=(),
+        unset=None,
         dict names=None,
         bint has_undeclared=False,
         bint fits=False,

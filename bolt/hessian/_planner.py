@@ -11,9 +11,17 @@ from bolt.hessian._input import Family
 from bolt.hessian._plan import Definition, Field, Kind, Plan, Planned
 from bolt.java import Byte, Float, Object, OutOfRange, Short, Throwable
 from bolt.java._arrays import PACKED, is_ndarray
-from bolt.java._declarations import is_named, naming_of, new_cache
+from bolt.java._declarations import is_named, names_read, naming_of, new_cache
 from bolt.java._enums import EnumNames
-from bolt.java._fitting import has_alias, literal_check, map_maker, member_for, without_aliases
+from bolt.java._fitting import (
+    has_alias,
+    is_left_to_pydantic,
+    literal_check,
+    map_maker,
+    member_for,
+    require_own_member,
+    without_aliases,
+)
 from bolt.java._mismatch import Mismatch, instance_check, root_of, unexpected
 from bolt.java._names import array_type
 from bolt.java._records import Record, record_of, subclass_shape, take_apart
@@ -196,6 +204,9 @@ class _Planner:
             mark = _mark(plan)
             if mark is not None and members.setdefault(mark, plan) is not plan:
                 raise SerializationError(f"the members of {shape} cannot be told apart on the wire")
+        for plan in plans.values():
+            if plan.record and plan.cls:
+                members |= dict.fromkeys(names_read(plan.cls, plan.record.class_name), plan)
         records = [plans[member] for member in shape.args if member.form is Form.RECORD]
         if len(records) == 1:
             members.setdefault(Family.MAP_TAG, records[0])
@@ -204,10 +215,11 @@ class _Planner:
 
         def select(value: Any) -> Planned | None:
             member = member_for(shape, value)
-            if member and has_conversions and plans[member].adopt and not _mark(plans[member]):
-                plan = plans[member]
+            if member and has_conversions and (plan := plans[member]).adopt and not _mark(plan):
                 sent = plan.encode(value) if plan.kind is Kind.CONVERTED and plan.encode else value
-                if (arrives := adopt(sent)) != value or not isinstance(value, type(arrives)):
+                if is_left_to_pydantic(member):
+                    require_own_member(shape, member, sent)
+                elif (arrives := adopt(sent)) != value or not isinstance(value, type(arrives)):
                     raise Mismatch(f"this {member} would arrive as another member of {shape}")
             return member and Planned(value, plans[member])
 
@@ -221,9 +233,7 @@ class _Planner:
                         refusal = error if member is natural and member.form is Form.REGISTERED else refusal
             raise refusal or unexpected(str(shape), value)
 
-        has_conversions = any(
-            each.form is Form.REGISTERED and each.detail.encode and each.detail.decode for each in plans
-        )
+        has_conversions = any(each.form is Form.REGISTERED and each.detail.encode for each in plans)
         return Plan(Kind.CHOICE, str(shape), members=members, select=select, adopt=adopt)
 
     def _object(self, kind: Kind, shape: Shape, record: Record) -> Plan:

@@ -2,7 +2,7 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport uint8_t
 
-from bolt.hessian._history cimport History, Mark, ReadPrefix
+from bolt.hessian._history cimport History, ReadPrefix
 from bolt.hessian._plan cimport Binding, Definition, Field, Plan
 
 
@@ -18,13 +18,11 @@ cdef class Reader(History):
     cdef int finish(self) except -1
     cdef object explain(self, object error, str root)
 
-    cdef object _after_error(self, object error, Mark mark, Plan plan, str root)
     cdef inline object _value(self, Plan plan)
     cdef object _other(self, Plan plan, int family)
     cdef inline int _next_family(self) noexcept
     cdef inline object _word(self, Plan plan, Plan owner)
     cdef object _unusual(self, Plan plan, int family)
-    cdef object _converted(self, Plan plan)
     cdef Plan _chosen(self, Plan plan, int family)
     cdef object _reference(self, Plan plan)
     cdef object _collection(self, Plan plan)

@@ -24,12 +24,14 @@ from bolt.hessian._making cimport java_int, new_instance, new_list, plain_decima
 from bolt.hessian._plan cimport Binding, Definition, Field, Kind, Plan
 from bolt.hessian._rereading cimport (
     adopted,
+    after_error,
     as_out_of_range,
     binding_for,
     definition_of_map,
     next_definition,
     recover_field,
     take_array,
+    take_converted,
 )
 from bolt.hessian._syntax cimport explained
 from bolt.java._budget cimport Keys
@@ -77,7 +79,7 @@ cdef class Reader(History):
             return self._value(plan)
         except Exception as error:
             failure = error
-        return self._after_error(failure, mark, plan, root)
+        return after_error(self, failure, mark, plan, root)
 
     cdef object read_or_throwable(self, Plan plan=None, str root=None):
         """Like read(), but any Throwable may come instead, and is returned."""
@@ -92,21 +94,6 @@ cdef class Reader(History):
         else:
             return self.read(plan, root)
         raise failure
-
-    cdef object _after_error(self, object error, Mark mark, Plan plan, str root):
-        """Raises, unless the value fits once its Calendars count as they do for writers other than Java's."""
-        if self.met_javas_calendar and not self.counts_once:
-            self.counts_once, self.is_lost = True, False
-            try:
-                self.rewind(mark)
-                return self._value(plan)
-            except Exception:
-                self.counts_once = False
-        try:
-            self.recover(None, error, mark)
-        except Exception:
-            self.is_lost = True
-        raise self.explain(error, root or plan.root)
 
     cdef Definition open_object(self):
         """Reads an object's head. The caller then reads a value for each of its `field_names`."""
@@ -195,7 +182,7 @@ cdef class Reader(History):
         if family == Family.BINARY_TAG and (plan.kind == Kind.BINARY or plan.kind == Kind.ANY):
             return self.take_binary(plan.cls is bytearray)
         if plan.kind == Kind.CONVERTED:
-            return self._converted(plan)
+            return take_converted(self, plan)
         if plan.kind == Kind.ENTRY:
             take_string(self)
             return self._value(plan.item)
@@ -212,19 +199,6 @@ cdef class Reader(History):
             if chosen is not None:
                 return self._value(chosen)
         return adopted(self, plan, self._value(ANY))
-
-    cdef object _converted(self, Plan plan):
-        if plan.decode is None and not plan.is_secret:
-            return self._value(plan.item)
-        self.converting += 1
-        try:
-            value = self._value(plan.item)
-        except Exception:
-            if not plan.is_secret:
-                raise
-            raise Mismatch(f"expected {plan.expected}, got a value of another type") from None
-        self.converting -= 1
-        return value if plan.decode is None else plan.decode(value)
 
     cdef Plan _chosen(self, Plan plan, int family):
         if family == Family.OBJECT_TAG:
@@ -430,12 +404,14 @@ cdef class Reader(History):
         self.converting += 1
         failure = self._fields(binding, None, <PyObject*>values, <PyObject*>undeclared)
         self.converting -= 1
-        if failure is None and undeclared is None and not binding.unset:
+        if failure is None and undeclared is None and binding.unset is None:
             return plan.validate(values)
         if undeclared and plan.record.takes_extra:
             values = undeclared | values
         instance = construct(plan.record, values, binding.unset, failure)
-        return with_undeclared(instance, plan.record, definition.class_name, undeclared or {}, binding.names)
+        if undeclared is None:
+            return instance
+        return with_undeclared(instance, plan.record, definition.class_name, undeclared, binding.names)
 
     cdef object _built(self, Py_ssize_t index, Definition definition, Binding binding, Plan plan):
         cdef dict values = {}, undeclared = {}

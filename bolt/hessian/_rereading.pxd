@@ -6,6 +6,8 @@ cdef Definition next_definition(History self)
 cdef Definition definition_of_map(History self, Plan plan)
 cdef Binding binding_for(Definition definition, Plan plan)
 cdef object adopted(History self, Plan plan, object value)
+cdef object take_converted(History self, Plan plan)
+cdef object after_error(History self, object error, Mark mark, Plan plan, str root)
 cdef object recover_field(
     History self, Binding binding, Field field, dict values, object failure, object error, Mark mark
 )

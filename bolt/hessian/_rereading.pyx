@@ -1,4 +1,4 @@
-"""The reader's rarer paths: those that look ahead, or go back and read a value in another way."""
+"""The reader's rarer paths: those that convert, look ahead, or go back and read a value in another way."""
 
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_Resize
 from libc.stdint cimport uint8_t
@@ -6,7 +6,7 @@ from libc.stdint cimport uint8_t
 from bolt.hessian._history cimport History, Mark, fill_slot, here, open_slot
 from bolt.hessian._input cimport Family, ListHead, next_tag, take_end, take_object_head, take_string
 from bolt.hessian._plan cimport Binding, Definition, Field, Kind, Plan
-from bolt.hessian._syntax cimport skip
+from bolt.hessian._syntax cimport explained, skip
 
 import sys
 
@@ -82,6 +82,36 @@ cdef object adopted(History self, Plan plan, object value):
     if plan.adopt is None:
         raise unexpected(plan.expected, value)
     return plan.adopt(value)
+
+
+cdef object take_converted(History self, Plan plan):
+    if plan.decode is None and not plan.is_secret:
+        return self.value(plan.item)
+    self.converting += 1
+    try:
+        value = self.value(plan.item)
+    except Exception:
+        if not plan.is_secret:
+            raise
+        raise Mismatch(f"expected {plan.expected}, got a value of another type") from None
+    self.converting -= 1
+    return value if plan.decode is None else plan.decode(value)
+
+
+cdef object after_error(History self, object error, Mark mark, Plan plan, str root):
+    """Raises, unless the value fits once its Calendars count as they do for writers other than Java's."""
+    if self.met_javas_calendar and not self.counts_once:
+        self.counts_once, self.is_lost = True, False
+        try:
+            self.rewind(mark)
+            return self.value(plan)
+        except Exception:
+            self.counts_once = False
+    try:
+        self.recover(None, error, mark)
+    except Exception:
+        self.is_lost = True
+    raise explained(self, error, root or plan.root, self.max_depth)
 
 
 cdef object recover_field(

@@ -7,6 +7,7 @@ does.
 """
 
 cimport cython
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int64_t
 from libc.string cimport memset
@@ -32,6 +33,8 @@ cdef enum:
     SMALL_BODY = 16384
     STEPS_A_SMALL_BYTE = 1024
     STEPS_A_CALL = 8  # Of a method that is written in Python, such as a dataclass's __hash__.
+    STEPS_A_COPY = 2  # Of one item, which takes memory as well as time.
+    STEPS_A_FRAME = 500  # Of a stack trace, each frame of which is written out.
     DEEPEST = 100
     EMPTY = -1  # No object has this hash.
     SET_NEIGHBOURS = 9
@@ -60,14 +63,17 @@ cdef class Budget:
     cdef int spend_on_copy(self, object value, list path) except -1:
         """Pays for a converter that goes through a shared value once more. `path` has what it is inside."""
         if type(value) is StackFrame:
-            return self.spend(len(str(value)))
-        self.spend(1 + bulk(value))
+            return self.spend(STEPS_A_FRAME + len(str(value)))
+        self.spend(STEPS_A_COPY + bulk(value))
         if isinstance(value, (list, tuple, set, frozenset, dict)) and len(path) < DEEPEST:
             self.spend(len(path) // 8)
             if not holds(path, value):
                 path.append(value)
                 for part in value.values() if isinstance(value, dict) else value:
-                    self.spend_on_copy(part, path)
+                    if is_small(part):
+                        self.spend(STEPS_A_COPY)
+                    else:
+                        self.spend_on_copy(part, path)
                 path.pop()
         return 0
 
@@ -86,7 +92,10 @@ cdef class Budget:
         self.spend(len(path) // 8 + (0 if parts is value else STEPS_A_CALL))
         path.append(value)
         for part in parts:
-            self._spend_on_key(part, comparing, path)
+            if is_small(part):
+                self.spend(1)
+            else:
+                self._spend_on_key(part, comparing, path)
         path.pop()
         return 0
 
@@ -96,11 +105,11 @@ cdef class Budget:
             return value
         if depth > DEEPEST:
             raise NoKey
-        self.spend(STEPS_A_CALL + len(value))
+        self.spend(STEPS_A_CALL + 2 * STEPS_A_COPY * len(value))
         if isinstance(value, set):
             self._spend_on_key(value, True, [])
             return frozenset(value)
-        return tuple([self._frozen(item, depth + 1) for item in value])
+        return tuple([item if is_small(item) else self._frozen(item, depth + 1) for item in value])
 
 
 cdef inline bint holds(list path, object value) noexcept:
@@ -108,6 +117,14 @@ cdef inline bint holds(list path, object value) noexcept:
         if outer is value:
             return True
     return False
+
+
+cdef inline bint is_small(object value) noexcept:
+    cdef int overflow = 0
+    if isinstance(value, int):
+        PyLong_AsLongLongAndOverflow(value, &overflow)
+        return not overflow
+    return value is None or type(value) is float or type(value) is str and len(<str>value) < 32
 
 
 cdef int64_t bulk(object value) except -1:

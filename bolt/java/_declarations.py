@@ -110,7 +110,7 @@ def register(
 
 def _declare(cls: type, class_name: str | None) -> None:
     if class_name:
-        classes_by_name[class_name] = cls
+        classes_by_name.update(dict.fromkeys(names_read(cls, class_name), cls))
     for cache in _caches:
         cache.clear()
 
@@ -128,6 +128,12 @@ def default_name(cls: type) -> str:
         stem = os.path.basename(file).removesuffix(".py") if file.endswith(".py") else "__main__"
         module = getattr(getattr(script, "__spec__", None), "name", stem)
     return f"{module}.{cls.__name__}"
+
+
+def names_read(cls: type, class_name: str) -> list[str]:
+    """The names that mean a class which is sent as `class_name`: a peer may call a script's `__main__.X`."""
+    is_in_script = cls.__module__ == "__main__" and class_name == default_name(origin_of(cls))
+    return [class_name, *[f"__main__.{origin_of(cls).__name__}"] * is_in_script]
 
 
 def origin_of(cls: type) -> type:

@@ -7,7 +7,7 @@ from typing import Any
 
 from bolt.java import _markers as markers
 from bolt.java._declarations import origin_of
-from bolt.java._mismatch import unexpected
+from bolt.java._mismatch import Mismatch, unexpected
 from bolt.java._shapes import BY_VALUE, Form, Shape, expanded, union_of
 
 
@@ -39,6 +39,23 @@ def member_for(union: Shape, value: Any) -> Shape | None:
         if member.form is Form.REGISTERED and member.cls is object:
             return member
     return None
+
+
+def is_left_to_pydantic(shape: Shape) -> bool:
+    """Whether a value is read as it came, for the model that holds it to make of it what it was."""
+    return shape.detail == BY_VALUE or (shape.form is Form.REGISTERED and not shape.detail.decode)
+
+
+def require_own_member(union: Shape, member: Shape, sent: Any) -> None:
+    """pydantic prefers a member that takes a value as it is, such as `str` in `HttpUrl | str`.
+
+    A secret takes text as it is too, and then the first of the two wins.
+    """
+    other = member_for(union, sent)
+    if member.form is not Form.REGISTERED or not other or other == member:
+        return
+    if not (member.detail.is_secret and union.args.index(member) < union.args.index(other)):
+        raise Mismatch(f"this {member} would arrive as another member of {union}")
 
 
 def plain_class(shape: Shape) -> Any:

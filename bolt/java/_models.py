@@ -18,6 +18,8 @@ from bolt.java._shapes import ANY, Form, Scope, Shape, shape_of, variables_of
 
 def record_of(shape: Shape, naming: Naming, in_json: bool) -> Record:
     cls, is_model = shape.cls, issubclass(shape.cls, pydantic.BaseModel)
+    if cls is pydantic.BaseModel:  # It stands for any declared model, and has no instances of its own.
+        return Record(naming.class_name, construct=lambda _: cls())
     rebuild = cls.model_rebuild if is_model else partial(rebuild_dataclass, cls)
     if rebuild(raise_errors=False) is False:
         raise SerializationError(f"{cls.__name__} is not fully defined: call its model_rebuild()")

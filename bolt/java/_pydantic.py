@@ -40,6 +40,8 @@ _conversions: dict[Any, tuple[Any, Conversion]] = new_cache()
 
 
 def shape_of_model(cls: Any, scope: Scope) -> Shape:
+    if cls is pydantic.BaseModel:
+        return Shape(Form.RECORD, cls)
     for decorator in cls.__pydantic_decorators__.model_serializers.values():
         if (result := _scalar_result(decorator.func, decorator.info.return_type)) is not Any:
             return _shape(cls, cls, scope, partial(_serialized, result=result, mode="json"))

@@ -283,20 +283,35 @@ def take_apart(instance: Any, record: Record, *, as_it_came: bool = False) -> Pa
     )
 
 
-def construct(
-    record: Record, values: dict[str, Any], unset: Collection[Member], failure: Mismatch | None
-) -> Any:
+class Unset(NamedTuple):
+    """The fields of a pydantic model that the sender had only from their defaults.
+
+    Attributes:
+        names: Their Python names.
+        defaults: The key and the default of each one whose default is a plain value.
+    """
+
+    names: frozenset[str]
+    defaults: tuple[tuple[str, Any], ...]
+
+
+def unset_among(record: Record, members: Collection[Member]) -> Unset | None:
+    if not (record.is_model and members):
+        return None
+    plain = [each for each in members if isinstance(each.constant, str | bytes | int | float | None)]
+    return Unset(frozenset(each.name for each in members), tuple((each.key, each.constant) for each in plain))
+
+
+def construct(record: Record, values: dict[str, Any], unset: Unset | None, failure: Mismatch | None) -> Any:
     """Makes an instance of a class that has a `construct`.
 
     Args:
         values: The fields, by their keys.
-        unset: The fields that the sender had only from their defaults.
         failure: The errors in fields that could not be read, and so are not among the values.
     """
-    for member in unset:
-        value = values.get(member.key)
-        if type(value) is type(member.constant) and isinstance(value, _PLAIN) and value == member.constant:
-            values.pop(member.key, None)  # Like any default, it is not validated.
+    for key, default in unset.defaults if unset else ():
+        if type(value := values.get(key, values)) is type(default) and value == default:
+            del values[key]  # Like any default, it is not validated.
     if failure and not record.validates:
         raise failure
     try:
@@ -305,12 +320,9 @@ def construct(
         raise _with_unread(as_mismatch(error), record, failure) from None
     if failure:
         raise failure
-    if unset and record.is_model:
-        instance.__pydantic_fields_set__.difference_update(member.name for member in unset)
+    if unset:
+        instance.__pydantic_fields_set__.difference_update(unset.names)
     return instance
-
-
-_PLAIN = (type(None), str, bytes, int, float)
 
 
 def _with_unread(invalid: Mismatch, record: Record, unread: Mismatch | None) -> Mismatch:

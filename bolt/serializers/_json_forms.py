@@ -13,9 +13,17 @@ from bolt import java
 from bolt.errors import SerializationError
 from bolt.java import _shapes
 from bolt.java._arrays import is_ndarray
-from bolt.java._declarations import declared_class, is_record, naming_of, new_cache, origin_of
+from bolt.java._declarations import declared_class, is_record, names_read, naming_of, new_cache, origin_of
 from bolt.java._enums import EnumNames
-from bolt.java._fitting import has_alias, literal_check, map_maker, member_for, without_aliases
+from bolt.java._fitting import (
+    has_alias,
+    is_left_to_pydantic,
+    literal_check,
+    map_maker,
+    member_for,
+    require_own_member,
+    without_aliases,
+)
 from bolt.java._mismatch import Mismatch, TimeOutOfRange, in_field, instance_check, unexpected
 from bolt.java._records import Record, match_fields, record_of, subclass_shape, take_apart, with_undeclared
 from bolt.java._scalars import INTEGER_BITS
@@ -170,7 +178,7 @@ class Compiler:
     def _collection(self, shape: Shape) -> Converter:
         cls, parts = list if shape.form is Form.ARRAY else shape.cls, tuple(map(self.converter, shape.args))
         if shape.detail == ANY_CLASS:
-            return Items(str(shape), (list, tuple, deque, abc.Set), parts, finish=cls)
+            return _around(Items(str(shape), (list, tuple, deque, abc.Set), parts, finish=cls), _listed, None)
         if cls in (set, frozenset):
             return Items(str(shape), abc.Set, parts, finish=lambda items: cls(as_set(items)))
         finish = None if cls is list else getattr(cls, "_make", cls)
@@ -203,14 +211,15 @@ class Compiler:
         names = {
             members[each]: naming_of(each.cls).class_name for each in members if each.form is Form.RECORD
         }
-        records = {name: member for member, name in names.items()}
+        records = {
+            name: members[each]
+            for each in members
+            if members[each] in names
+            for name in names_read(each.cls, names[members[each]])
+        }
         takers = {kind: [members[each] for each in members if _takes(each, kind)] for kind in (list, dict)}
         has_literals = any(each.form is Form.LITERAL for each in members)
-        # Inside a model, it is pydantic that picks the member.
-        is_validated = any(
-            each.detail == _shapes.BY_VALUE or (each.form is Form.REGISTERED and not each.detail.decode)
-            for each in members
-        )
+        left_to_pydantic = {members[each]: each for each in members if is_left_to_pydantic(each)}
         by_class: dict[type, Converter] = {}
 
         def natural(value: Any) -> Converter | None:
@@ -254,8 +263,11 @@ class Compiler:
                 is_clear = len(takers[list]) == 1
             elif type(dumped) in takers:
                 is_clear = len(takers[type(dumped)]) == 1
+            elif member in left_to_pydantic:
+                require_own_member(shape, left_to_pydantic[member], dumped)
+                is_clear = True
             else:
-                is_clear = dumped is value or is_validated or _arrives_equal(load, dumped, value, depth)
+                is_clear = dumped is value or _arrives_equal(load, dumped, value, depth)
             if not is_clear:
                 meant = member_for(shape, value)
                 raise Mismatch(f"in JSON, this {meant} would arrive as another member of {shape}")
@@ -275,18 +287,13 @@ class Compiler:
             if depth <= 0:
                 raise Mismatch("the value is nested deeper than max_depth, or contains itself")
             _, parts, unset = take_apart(value, record)
-            # Any reader takes a missing field for null, and bolt takes it for unset.
-            absent = {name for name in unset if parts[name][0] is None}
-            dumped = {UNSET_KEY: sorted(unset - absent)} if for_bolt and unset - absent else {}
+            dumped = {}
             for name, (item, part) in parts.items():
                 try:
-                    if name not in absent:
-                        dumped[name] = (own.get(part) or compile_shape(part, for_bolt)[0]).dump(
-                            item, depth - 1
-                        )
+                    dumped[name] = (own.get(part) or compile_shape(part, for_bolt)[0]).dump(item, depth - 1)
                 except Exception as error:
                     raise in_field(error, python_names.get(name, name)) from None
-            return dumped
+            return fields.mark_unset(dumped, sorted(unset))
 
         def dump_other(value: Any, depth: int) -> Any:
             if type(value) not in subclasses:
@@ -303,7 +310,7 @@ class Compiler:
 
         def load_other(value: Any, depth: int) -> Any:
             arrived = dict(check(value))
-            class_name, marked = arrived.get(CLASS_KEY), arrived.pop(UNSET_KEY, ())
+            class_name, marked = arrived.get(CLASS_KEY), arrived.pop(UNSET_KEY, None)
             if class_name == record.class_name:
                 del arrived[CLASS_KEY]
             elif isinstance(class_name, str) and (cls := declared_class(class_name)):
@@ -312,9 +319,9 @@ class Compiler:
                 return _converter_of(cls, for_bolt).load(value, depth)
             found, _ = match_fields(record, arrived)
             declared = {member.wire_name: arrived.pop(name) for name, member in found.items()}
-            unset = [found[name] for name in found if record.validates and name in marked]
+            declared[UNSET_KEY] = marked
             undeclared = untyped.load(arrived, depth) if arrived else {}
-            instance = fields.load_declared(declared, depth, undeclared if record.takes_extra else {}, unset)
+            instance = fields.load_declared(declared, depth, undeclared if record.takes_extra else {})
             return with_undeclared(instance, record, record.class_name, undeclared, {})
 
         def add_members() -> None:
@@ -322,7 +329,7 @@ class Compiler:
                 own[member.shape] = self.converter(member.shape)
                 fields.add(member, own[member.shape])
 
-        fields = Fields(shape.cls, record, Custom(dump_other, load_other), untyped)
+        fields = Fields(shape.cls, record, Custom(dump_other, load_other), untyped, for_bolt)
         self._unfinished.append(add_members)
         return fields
 
@@ -375,7 +382,7 @@ def _as_key(shape: Shape, converter: Converter) -> Converter:
         if is_integer and type(value) is int:
             return str(name)
         name = _string_key(name, depth) if isinstance(name, str) else orjson.dumps(name).decode()
-        if type(value) is not str and load(name, depth) != value:
+        if type(value) is not str and not is_left_to_pydantic(shape) and load(name, depth) != value:
             raise Mismatch("the key would not arrive equal: JSON's keys are strings")
         return name
 

@@ -24,7 +24,7 @@ from bolt.java._mismatch import (
     joined,
     unexpected,
 )
-from bolt.java._records import BY_CONSTRUCTOR, construct
+from bolt.java._records import BY_CONSTRUCTOR, construct, unset_among
 from bolt.java._scalars import INTEGER_BITS
 from bolt.java._undeclared import KEEPERS, undeclared_of
 
@@ -42,6 +42,7 @@ UNSET_KEY = "@unset"
 cdef str FIELDS_SET = "__pydantic_fields_set__"
 
 cdef enum:
+    MOST_UNSETS = 256
     BYTES_A_KEY = 16  # For the budget of a map or set, whose own size in the body is no longer known.
 
 
@@ -309,22 +310,23 @@ cdef class Field:
 cdef class Fields(Container):
     """An instance of just `cls` that has its usual fields. Any other value is left to `other`.
 
-    `untyped` reads a field that a pydantic model is to convert or refuse by itself.
+    `untyped` reads a field that a pydantic model is to convert or refuse by itself. With `lists_unset`, a
+    model is written with its UNSET_KEY.
     """
 
     cdef object cls, record, construct, check
     cdef str class_name
-    cdef bint is_open, is_model, validates
+    cdef bint is_open, is_model, validates, lists_unset
     cdef Converter other, untyped
-    cdef dict fields, sent
+    cdef dict fields, sent, unsets
     cdef Py_ssize_t required
 
-    def __init__(self, cls, record, Converter other not None, Converter untyped not None):
+    def __init__(self, cls, record, Converter other not None, Converter untyped not None, bint lists_unset):
         self.cls, self.record, self.construct, self.check = cls, record, record.construct, record.check
         self.class_name, self.other, self.untyped = record.class_name, other, untyped
         self.is_open = not record.has_fixed_fields
         self.is_model, self.validates = record.is_model, record.validates
-        self.fields, self.sent = {}, {}
+        self.fields, self.sent, self.unsets, self.lists_unset = {}, {}, {}, lists_unset
 
     def add(self, member, converter):
         """Fields come afterwards, as a class may contain itself."""
@@ -333,9 +335,21 @@ cdef class Fields(Container):
             self.sent[member.wire_name] = field
         self.required += member.default is None
 
-    def load_declared(self, dict value not None, Py_ssize_t depth, dict extra, unset):
+    def load_declared(self, dict value not None, Py_ssize_t depth, dict extra):
         """`value` must have each field that has no default. `extra` goes to the class's own validation."""
-        return self.descend((value, extra, unset), depth, False)
+        return self.descend((value, extra), depth, False)
+
+    def mark_unset(self, dict dumped not None, unset):
+        """An unset None is left out, which any reader takes for null, and bolt for unset."""
+        cdef list listed = []
+        for name in unset:
+            if dumped[name] is None:
+                del dumped[name]
+            else:
+                listed.append(name)
+        if listed and self.lists_unset:
+            dumped[UNSET_KEY] = listed
+        return dumped
 
     cdef walk(self, value, Py_ssize_t depth, bint dumping):
         if dumping and self.is_plain(value):
@@ -345,16 +359,16 @@ cdef class Fields(Container):
         return self.other.walk(value, depth, dumping)
 
     cdef bint is_plain(self, value) except -1:
-        if type(value) is not self.cls or self.is_open or self.cls in KEEPERS and undeclared_of(value):
+        if type(value) is not self.cls or self.is_open:
             return False
-        return not self.is_model or len(PyObject_GenericGetAttr(value, FIELDS_SET)) == len(self.fields)
+        return not (KEEPERS and self.cls in KEEPERS and undeclared_of(value))
 
     cdef bint fits(self, dict value) except -1:
         cdef Py_ssize_t required = 0
         for name, item in value.items():
             if (field := self.fields.get(name)) is not None:
                 required += (<Field>field).default is None
-            elif name != CLASS_KEY or item != self.class_name:
+            elif name != UNSET_KEY and (name != CLASS_KEY or item != self.class_name):
                 return False
         return required == self.required
 
@@ -362,20 +376,40 @@ cdef class Fields(Container):
         if dumping:
             return self.take_apart(value, depth)
         if type(value) is dict:
-            return self.put_together(value, depth, None, ())
-        return self.put_together(value[0], depth, value[1], value[2])
+            return self.put_together(value, depth, None)
+        return self.put_together(value[0], depth, value[1])
 
     cdef take_apart(self, value, Py_ssize_t depth):
         cdef dict dumped = self.sent.copy()  # Quicker than adding its keys one by one.
         cdef Field field = None
+        cdef list unset = [] if self.is_model else None
+        chosen = PyObject_GenericGetAttr(value, FIELDS_SET) if self.is_model else None
         try:
             for field in self.sent.values():
-                dumped[field.wire_name] = field.converter.walk(getattr(value, field.name), depth, True)
+                item = getattr(value, field.name)
+                if chosen is not None and field.name not in chosen:
+                    unset.append(field.wire_name)
+                    if item is None:
+                        dumped[field.wire_name] = None
+                        continue
+                dumped[field.wire_name] = field.converter.walk(item, depth, True)
         except Exception as error:
             raise in_field(error, field.name) from None
-        return dumped
+        return self.mark_unset(dumped, unset) if unset else dumped
 
-    cdef put_together(self, dict value, Py_ssize_t depth, dict extra, unset):
+    cdef unset_in(self, dict value):
+        listed = value.get(UNSET_KEY) if self.is_model else None
+        if type(listed) is not list:
+            return None
+        names = frozenset([name for name in <list>listed if type(name) is str and name in self.fields])
+        if (unset := self.unsets.get(names)) is None:
+            if len(self.unsets) >= MOST_UNSETS:  # A peer chooses them.
+                self.unsets.clear()
+            members = [member for member in self.record.members if member.wire_name in names]
+            unset = self.unsets[names] = unset_among(self.record, members)
+        return unset
+
+    cdef put_together(self, dict value, Py_ssize_t depth, dict extra):
         cdef Field field
         made = self.cls.__new__(self.cls) if self.construct is None else dict(extra) if extra else {}
         failure = None
@@ -392,6 +426,7 @@ cdef class Fields(Container):
             except Exception as error:
                 failure = noted(failure, in_field(error, field.key), False)
         if self.construct is not None:
+            unset = self.unset_in(value)
             return construct(self.record, made, unset, failure) if unset or failure else self.construct(made)
         if failure is not None:
             raise failure

@@ -1,9 +1,17 @@
 """Java's own reader and writer."""
 
 import base64
+import enum
 from typing import Any
 
+from bolt import java
 from bolt.hessian import dumps, loads
+
+
+@java.named("values.Samples$Shape")
+class Shape(enum.Enum):
+    PLAIN = 1
+    FANCY = 2
 
 
 class Mirror:

@@ -1,6 +1,5 @@
 """Values through Java's own reader and writer, in both dialects."""
 
-import enum
 import traceback
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone
@@ -12,6 +11,7 @@ from hypothesis import given, settings
 
 from bolt import java
 from bolt.errors import SerializationError
+from tests.values.mirror import Shape
 from tests.values.strategies import seeded, typed_values
 
 SHANGHAI = ZoneInfo("Asia/Shanghai")
@@ -117,12 +117,6 @@ def test_a_set_of_objects_that_point_back(mirror):
     parent = mirror.echo(mirror.sample("family"))
     children = [child.value if isinstance(child, java.Key) else child for child in parent.children]
     assert [child.parent is parent for child in children] == [True] * 3
-
-
-@java.named("values.Samples$Shape")
-class Shape(enum.Enum):
-    PLAIN = 1
-    FANCY = 2
 
 
 @dataclass

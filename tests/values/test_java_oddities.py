@@ -1,6 +1,5 @@
 """What Java writes in unexpected ways, and takes in more forms than one."""
 
-import enum
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
@@ -15,7 +14,7 @@ from bolt.hessian import dumps, loads
 from bolt.serializers import JSON, codec_for
 from tests.peers.demo import Item, Order, Status, sample_order
 from tests.peers.jvm import Jvm
-from tests.values.mirror import Mirror
+from tests.values.mirror import Mirror, Shape
 
 
 @dataclass
@@ -30,10 +29,6 @@ class Booking:
     seller: Tag
     payer: Tag
     paid: java.Calendar
-
-
-class Shape(enum.Enum):
-    PLAIN = 1
 
 
 def test_references_after_a_calendar(mirror):
@@ -75,10 +70,7 @@ def test_a_calendar_that_was_counted_once():
 )
 def test_the_jdks_collections(mirror, name, annotation, expected):
     arrived = mirror.sample(name, annotation)
-    assert [getattr(each, "name", each) for each in arrived] == [
-        getattr(each, "name", each) for each in expected
-    ]
-    assert type(arrived) is type(expected)
+    assert (type(arrived), arrived) == (type(expected), expected)
 
 
 @pytest.mark.parametrize(

@@ -319,6 +319,22 @@ def test_a_secret_shows_in_no_error(any_travel, value, annotation, arrives_as):
     assert "271828" not in shown
 
 
+def test_a_secret_does_not_turn_into_text(any_travel):
+    class Either(BaseModel):
+        key: str | pydantic.SecretStr
+        other_key: pydantic.SecretStr | str = ""
+        by_url: dict[pydantic.HttpUrl, pydantic.SecretStr | int] = {}
+
+    either = Either(key="plain", other_key=pydantic.SecretStr("hidden"), by_url={"https://a.test": "hidden"})
+    assert any_travel(either, Either) == either
+    with pytest.raises(SerializationError, match="another member"):
+        any_travel(Either(key=pydantic.SecretStr("hidden")), Either)
+
+
+def test_base_model_stands_for_any_declared_model(any_travel):
+    assert any_travel(Page(URL="x"), BaseModel) == Page(URL="x")
+
+
 def test_a_secret_is_masked_in_plain_data():
     assert serializers.to_plain(Login(password="x" * 20)) == {"password": "**********"}
 

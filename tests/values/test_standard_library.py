@@ -123,7 +123,7 @@ def test_every_error_in_plain_classes_is_found(any_travel):
 @pytest.mark.parametrize("command", [["shop.py"], ["-m", "shop"], ["-c", "import shop"]])
 def test_a_script_names_its_classes_as_its_importers_do(tmp_path, command):
     program = """
-import dataclasses, bolt
+import dataclasses, bolt, bolt.hessian
 from bolt._sofarpc.declarations import service_of
 
 @dataclasses.dataclass
@@ -131,6 +131,10 @@ class Item: ...
 
 @bolt.service
 class Shop: ...
+
+if __name__ == "__main__":
+    as_others_may_name_it = bolt.hessian.dumps(bolt.java.Object("__main__.Item"))
+    assert bolt.hessian.loads(as_others_may_name_it, Item | int) == Item()
 
 print(bolt.java.signature_for(Item), service_of(Shop).key.interface)
 """
