@@ -7,7 +7,7 @@ from typing import Any
 
 from bolt.errors import SerializationError
 from bolt.hessian import dumps, loads
-from fuzz.samples import SAMPLES
+from fuzz.samples import MAPS_FOR_OBJECTS, SAMPLES
 from fuzz.support import assert_same, exact, pick, vectors
 
 DIALECTS = (3, 4)
@@ -30,7 +30,7 @@ def check(data):
         assert not isinstance(error.__cause__, SystemError | MemoryError)
         return
     try:
-        assert_same(value, loads(exact(dumps(value, *settings)), *settings))
+        assert_same(value, loads(exact(dumps(value, *settings, for_bolt=True)), *settings))
     except SerializationError as error:
         if not any(limit in error.message for limit in LIMITS):
             raise
@@ -44,3 +44,6 @@ def seeds():
             body = dumps(value, annotation, dialect)
             yield bytes([index << 1 | flag]) + body
             yield bytes([flag]) + body
+            yield bytes([index << 1 | flag]) + dumps(value, annotation, dialect, for_bolt=True)
+        for annotation, value in MAPS_FOR_OBJECTS:
+            yield bytes([ANNOTATIONS.index(annotation) << 1 | flag]) + dumps(value, Any, dialect)

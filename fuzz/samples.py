@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 import pydantic
 from numpy.typing import NDArray
+from typing_extensions import TypeAliasType
 
 from bolt import java
 from tests.peers.demo import Item, Order, Status, sample_order
@@ -70,6 +71,15 @@ class Refusal(Exception):
     code: int = 0
 
 
+class Patch(pydantic.BaseModel):
+    link: str | None = pydantic.Field(None, alias="URL")
+    count: int = pydantic.Field(1, gt=0)
+    inner: "Patch | None" = None
+
+
+Tree = TypeAliasType("Tree", "Item | list[Tree]")
+
+
 class Point(NamedTuple):
     x: int
     label: str
@@ -122,6 +132,13 @@ SAMPLES = [
     (NDArray[np.int32], np.arange(6, dtype=np.int32).reshape(2, 3)),
     (list[np.ndarray], [np.arange(3, dtype=kind) for kind in ("int16", "int64", "float32", "float64")]),
     (tuple[NDArray[np.bool_], NDArray[np.uint8]], (np.ones(2, bool), np.ones(2, np.uint8))),
+    (list[Patch], [Patch(URL="a"), Patch(count=2, inner=Patch())]),
+    (Tree, [ITEM, [[ITEM], []]]),
+    (list[java.Date | java.OutOfRange], [MOMENT, java.OutOfRange("java.util.Date", {"time": 1 << 62})]),
     (java.Throwable, THROWN),
     (Refusal, Refusal("no")),
+]
+MAPS_FOR_OBJECTS = [
+    (Node, {"name": "a", "next": {"name": "b", "other": ROW}, "children": [{}]}),
+    (list[Patch], [{"URL": "a", "count": "2", "inner": {"count": 3}}]),
 ]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bolt import java
+from bolt.java._undeclared import Undeclared
 
 VECTORS = Path(__file__).parent.parent / "tests" / "vectors"
 
@@ -43,6 +44,8 @@ def _parts(value):
     match value:
         case java.Object():
             return value.class_name, value.fields
+        case Undeclared():
+            return value.class_name, value.fields, value.names
         case java.Key():
             return (value.value,)
         case java.Throwable():

@@ -78,3 +78,16 @@ def test_a_mistake_takes_one_line(capsys, name, message):
     assert main(["stubs", name]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_an_annotation_with_a_serializer_is_kept(tmp_path, monkeypatch):
+    (tmp_path / "files_service.py").write_text(
+        "import bolt, pydantic\n"
+        "@bolt.service('stubs.Files')\n"
+        "class Files:\n"
+        "    def put(self, data: pydantic.Base64Bytes, count: pydantic.PositiveInt) -> None: ...\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert main(["stubs", "files_service:Files", "-o", "files_api.py"]) == 0
+    assert "data: Base64Bytes, count: int" in (tmp_path / "files_api.py").read_text()

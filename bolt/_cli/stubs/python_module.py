@@ -16,10 +16,11 @@ from bolt import java
 from bolt._cli.stubs import source
 from bolt._cli.stubs.source import Function, Module, Scope, call, quoted
 from bolt._sofarpc.declarations import Method, Service, services_of
+from bolt.java._shapes import Form, shape_of
 
 _ARITIES: dict[Any, int] = {
-    **dict.fromkeys((list, set, frozenset, collections.deque, java.Array), 1),
-    **dict.fromkeys((dict, collections.OrderedDict), 2),
+    **dict.fromkeys((list, set, frozenset, collections.deque, collections.Counter, java.Array), 1),
+    **dict.fromkeys((dict, collections.OrderedDict, collections.defaultdict), 2),
     **{getattr(collections.abc, name): 2 for name in ("Mapping", "MutableMapping")},
     **{
         getattr(collections.abc, name): 1
@@ -105,7 +106,7 @@ class _Writer:
         if annotation is ...:
             return "..."
         if origin is typing.Annotated:
-            return self._annotation(args[0])
+            return self._annotated(annotation)
         if origin in (typing.Union, types.UnionType):
             return " | ".join(map(self._annotation, args))
         if isinstance(annotation, typing.TypeVar):
@@ -120,6 +121,21 @@ class _Writer:
             arity = _ARITIES.get(origin) or len(getattr(origin, "__parameters__", ()))
             args = (Any, ...) if origin is tuple else (Any,) * arity
         return self._reference(origin) + (f"[{', '.join(map(self._annotation, args))}]" if args else "")
+
+    def _annotated(self, annotation: Any) -> str:
+        """The server checks the constraints, so only a serializer, as in `Base64Bytes`, must be kept."""
+        inner = get_args(annotation)[0]
+        shape = shape_of(annotation)
+        conversion = shape.detail if shape.form is Form.REGISTERED else None
+        if not (conversion and (conversion.encode or conversion.in_json)) or shape == shape_of(inner):
+            return self._annotation(inner)
+        for module in ("pydantic.types", *(each.interface.__module__ for each in self._services)):
+            for name, value in vars(sys.modules[module]).items():
+                if get_origin(value) is typing.Annotated and value == annotation:
+                    return self._imported(module, name)
+        raise ValueError(
+            f"{annotation} has a serializer: give it a name at the top level of the service's module"
+        )
 
     def _literal(self, value: Any) -> str:
         plain = getattr(type(value), "__supertype__", type(value))
