@@ -84,6 +84,7 @@ cdef inline bint spells(Span span, bytes text) noexcept:
 
 cdef class Codec:
     cdef object encode(self, object value)
+    cdef object encode_plain(self, object value)
     cdef object decode(self, const uint8_t* data, Py_ssize_t size)
 
 
@@ -91,6 +92,17 @@ cdef class Codec:
 cdef class Spliced:
     cdef list pieces
     cdef Py_ssize_t size
+
+
+@cython.final
+cdef class Extended:
+    cdef object body
+    cdef frozenset features
+    cdef Codec codec
+    cdef object value, plain
+
+    cdef object for_peer(self, frozenset agreed)
+    cdef int make_plain(self) except -1
 
 
 cdef inline bytes joined(body):

@@ -205,15 +205,21 @@ cdef class Codec:
     """
 
     cdef object encode(self, object value):
-        # Gives `bytes` or `Spliced`.
+        # Gives `bytes` or `Spliced`, or `Extended` if the body is one that not every peer can read.
         raise NotImplementedError
+
+    cdef object encode_plain(self, object value):
+        # Gives a body that any peer can read. A codec whose `encode` may give `Extended` overrides this.
+        return self.encode(value)
 
     cdef object decode(self, const uint8_t* data, Py_ssize_t size):
         # `data` points into a read buffer, so nothing may refer to it after the return.
         raise NotImplementedError
 
-    def dumps(self, value):
-        return joined(self.encode(value))
+    def dumps(self, value, *, bint for_bolt=False):
+        """With `for_bolt`, the body may have forms that only bolt reads."""
+        body = self.encode(value) if for_bolt else self.encode_plain(value)
+        return joined((<Extended>body).body if type(body) is Extended else body)
 
     def loads(self, data):
         cdef Py_buffer view
@@ -233,6 +239,31 @@ cdef class Spliced:
 
     def __len__(self):
         return self.size
+
+
+@cython.final
+cdef class Extended:
+    """A body that only a peer with certain features can read, and the means to make one for any other."""
+
+    def __init__(self, body, frozenset features not None, Codec codec not None, value):
+        self.body, self.features, self.codec, self.value = body, features, codec, value
+
+    cdef object for_peer(self, frozenset agreed):
+        if self.features <= agreed:
+            return self.body
+        self.make_plain()
+        if isinstance(self.plain, SerializationError):
+            raise self.plain
+        return self.plain
+
+    cdef int make_plain(self) except -1:
+        """Encodes the value for other peers now, after which it may change."""
+        if self.plain is None:
+            try:
+                self.plain = self.codec.encode_plain(self.value)
+            except SerializationError as error:
+                self.plain = error.with_traceback(None)
+        return 0
 
 
 Frame = namedtuple(

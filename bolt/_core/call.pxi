@@ -31,6 +31,7 @@ cdef class Call(Pending):
     cdef Scope parent  # Of the handler that makes it.
     cdef OutgoingRpc rpc
     cdef object request, body
+    cdef Extended extended  # If its body depends on the peer. `body` is empty until that is known.
     cdef bytes header
     cdef readonly bint oneway
 
@@ -95,6 +96,8 @@ cdef class Call(Pending):
             if options.hooks is not None and operation.command == COMMAND_REQUEST:
                 self.trace()
             self.body = operation.encode(self.request, self.inherited_milliseconds())
+            if type(self.body) is Extended:
+                self.extended, self.body = self.body, b""
             self.set_header(self.header)
             self.destination = self.resolver.destination_for(operation, on_running_loop)
         except BaseException as error:
@@ -137,8 +140,11 @@ cdef class Call(Pending):
             header = b""
         # The later of two entries wins, so a user's header cannot redirect the call.
         self.header = header + operation.header if header else operation.header
+        self.check_size()
+
+    cdef inline check_size(self):
         check_sizes(
-            operation.class_name, self.header, self.body,
+            self.operation.class_name, self.header, self.body,
             self.options.max_header_size, self.options.max_frame_size,
         )
 
@@ -156,10 +162,13 @@ cdef class Call(Pending):
             self.destination.scheduler.post(self.place)
         else:
             self.send(channel)
+        if (extended := self.extended) is not None and self.needs_channel():
+            (<Extended>extended).make_plain()  # The caller may change its arguments while the call waits.
 
     cdef charge_to_destination(self, Channel channel):
         """No one waits for a submitted call to find room, so a limit must stop them from piling up."""
-        cdef Py_ssize_t size = len(self.body) + sizeof(Call), limit = self.options.max_queued_bytes
+        cdef Py_ssize_t size = len(self.body if self.extended is None else self.extended.body) + sizeof(Call)
+        cdef Py_ssize_t limit = self.options.max_queued_bytes
         if self.destination.queued_bytes + size > limit:
             if channel is not None:
                 channel.flush()
@@ -199,6 +208,8 @@ cdef class Call(Pending):
 
     cpdef send(self, Channel channel):
         cdef OutgoingRpc rpc = self.rpc
+        if self.extended is not None and not self.choose_body(channel):
+            return
         if rpc is not None:
             rpc.request_size = len(self.body)
             try:
@@ -212,6 +223,31 @@ cdef class Call(Pending):
             channel.send(self)
             if self.event is not None and self.event.is_sleeping:
                 self.event.set()  # Its thread now has a socket to read.
+
+    cdef bint choose_body(self, Channel channel) except -1:
+        """Returns False if the call has failed, or must first wait to hear which features the peer has."""
+        cdef Extended extended = self.extended  # Held here, in case the call is cancelled.
+        if channel.error is not None:
+            return True  # The channel turns it away, and it may be tried elsewhere.
+        if channel.features.is_pending:
+            self.queue = channel.features.waiting
+            self.queue[self] = None
+            channel.transport.resume_reading()
+            channel.flush()
+            return False
+        try:
+            self.body = extended.for_peer(channel.features.agreed)
+            self.check_size()
+        except SerializationError as error:
+            self.peer = channel.peer
+            self.fail(error)
+            return False
+        return True
+
+    def resume_on(self, Channel channel):
+        if self.needs_channel():
+            self.withdraw()
+            self.send(channel)
 
     cdef set_deadline(self, double deadline):
         self.deadline = deadline
@@ -389,7 +425,7 @@ cdef class Call(Pending):
         if self.destination is not None:
             self.destination.scheduler.deadlines.remove(self)
         if self.offset < 0:  # A channel's queue may hold it for a while yet.
-            self.body, self.request, self.resolver = b"", None, None
+            self.body, self.extended, self.request, self.resolver = b"", None, None, None
         if self.rpc is not None:
             rpc, self.rpc = self.rpc, None
             error = rpc.finish(result, error)

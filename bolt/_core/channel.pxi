@@ -305,6 +305,7 @@ cdef class Channel(Job):
         self.requests.reconsider()
         self._tell_observers()
         self.observers.clear()
+        self.features.settle(self)
         for call in self.table.entries():
             if call.channel is self:
                 call.report_loss(error, call.offset >= 0 and (flush or call.offset < self.outbox.taken))

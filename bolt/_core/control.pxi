@@ -7,7 +7,13 @@ cdef bytes OFFER = b"bolt.offer"
 cdef bytes ACCEPT = b"bolt.accept"
 cdef int STATUS_BUSY = Status.BUSY
 
-FEATURES = frozenset()  # The extensions of the protocol that this version of bolt speaks.
+# The extensions of the protocol that this version of bolt speaks.
+FEATURES = frozenset([_arrays.FEATURE, UNSET_FEATURE])
+
+
+cdef frozenset own_features():
+    """Bytes from a peer never cause an import, so only a program that has loaded numpy takes arrays."""
+    return FEATURES if _arrays.is_loaded() else FEATURES - {_arrays.FEATURE}
 
 
 @cython.final
@@ -21,9 +27,17 @@ cdef class Features:
     cdef readonly frozenset agreed
     cdef readonly bint is_pending  # An offer awaits its answer.
     cdef int32_t offer_id
+    cdef dict waiting  # The calls whose bodies depend on that answer.
 
     def __cinit__(self):
-        self.agreed = frozenset()
+        self.agreed, self.waiting = frozenset(), {}
+
+    cdef settle(self, Channel channel):
+        """The answer has come, or never will. Choosing a body may run user code, so the loop does that."""
+        self.is_pending = False
+        calls, self.waiting = list(self.waiting), {}
+        for call in calls:
+            channel.scheduler.post(partial(call.resume_on, channel))
 
     cdef bint agree(self, Span header, bytes key) except -1:
         """Takes the peer's list from a heartbeat, and says whether that had one."""
@@ -33,7 +47,7 @@ cdef class Features:
         except SerializationError:  # To other implementations the header is opaque, and need not be a map.
             return False
         if listed is not None:
-            self.agreed = FEATURES.intersection(listed.decode("latin-1").split(","))
+            self.agreed = own_features().intersection(listed.decode("latin-1").split(","))
         return listed is not None
 
 
@@ -42,8 +56,8 @@ cdef bytes feature_header(bytes key, features):
 
 
 def offer_features(Channel channel not None):
-    """Makes the offer the first frame. It leaves with the next flush, and no call waits for its answer."""
-    cdef bytes header = feature_header(OFFER, FEATURES)
+    """Makes the offer the first frame. It leaves with the next flush, and few calls wait for its answer."""
+    cdef bytes header = feature_header(OFFER, own_features())
     cdef FrameView frame = new_heartbeat(channel)
     frame.header = span_of(header)
     channel.features.offer_id, channel.features.is_pending = frame.id, True
@@ -90,4 +104,4 @@ cdef take_control_reply(Channel channel, const FrameView* frame):
         channel.retire()
     elif frame.command == COMMAND_HEARTBEAT and features.is_pending and frame.id == features.offer_id:
         features.agree(frame.header, ACCEPT)
-        features.is_pending = False
+        features.settle(channel)

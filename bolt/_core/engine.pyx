@@ -55,6 +55,7 @@ from bolt._codec cimport (
     TYPE_REPLY,
     TYPE_REQUEST,
     Codec,
+    Extended,
     FrameView,
     Framing,
     Span,
@@ -83,6 +84,7 @@ import threading
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from inspect import isawaitable, iscoroutinefunction
 from ssl import SSLError
 from types import GeneratorType
@@ -106,6 +108,8 @@ from bolt.errors import (
     SerializationError,
     Status,
 )
+from bolt.java import _arrays
+from bolt.java._records import UNSET_FEATURE
 from bolt.java._shapes import declared_exception
 from bolt.limits import DEFAULT_TIMEOUT, require_positive
 from bolt.serializers import serializer_id

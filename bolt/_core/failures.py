@@ -18,6 +18,7 @@ from bolt.errors import (
     ServerBusyError,
     Status,
 )
+from bolt.java._mismatch import MOST_ERRORS
 from bolt.serializers import HESSIAN
 from bolt.serializers._format import Format
 
@@ -38,6 +39,7 @@ _PROXY_STATUSES: dict[int, tuple[type[BoltError], str]] = {
         (ConnectionLostError, "a proxy lost its connection to the server"),
     ),
 }
+_ERRORS_FIELD = "boltErrors"  # Java skips a field that its exception lacks.
 _PEERS_DIALECT = re.compile(r"the data is in Hessian dialect ([34])")
 _ORIGIN = re.compile(r"\[Server\]OriginErrorMsg: ([^\s:]+): (.*)\. AdditionalErrorMsg: ", re.DOTALL)
 
@@ -76,11 +78,16 @@ def failure(status: Status, error: BaseException, format: Format) -> Reply:
     if status == Status.SERVER_EXCEPTION:
         with suppress(SerializationError):  # A field of the exception may not encode; its text still can.
             return _exception_reply(status, message, error, format)
+    if status == Status.REQUEST_NOT_DESERIALIZABLE and isinstance(error, SerializationError) and error.errors:
+        return _exception_reply(status, message, None, format, **{_ERRORS_FIELD: list(error.errors)})
     return _exception_reply(status, message, None, format)
 
 
-def _exception_reply(status: Status, message: str, cause: BaseException | None, format: Format) -> Reply:
-    body = format.using(HESSIAN).codec(Any).dumps(java.Throwable(SERVER_EXCEPTION, message, cause=cause))
+def _exception_reply(
+    status: Status, message: str, cause: BaseException | None, format: Format, **fields: Any
+) -> Reply:
+    thrown = java.Throwable(SERVER_EXCEPTION, message, cause=cause, fields=fields)
+    body = format.using(HESSIAN).codec(Any).dumps(thrown)
     return Reply(status, HESSIAN, SERVER_EXCEPTION.encode(), body=body)
 
 
@@ -111,6 +118,7 @@ def error_of(reply: Reply, format: Format) -> BaseException:
     elif status in (Status.REQUEST_NOT_DESERIALIZABLE, Status.CODEC_EXCEPTION):
         message = f"the peer could not decode the request: {text}{hint or _serializer_hint(format, kind)}"
         error = SerializationError(message, may_have_run=status == Status.CODEC_EXCEPTION)
+        error.errors = _errors_in(thrown.fields.get(_ERRORS_FIELD) if thrown else None)
     elif status == Status.RESULT_NOT_SERIALIZABLE:
         error = SerializationError(f"the peer could not encode the result: {text}", may_have_run=True)
     else:
@@ -118,6 +126,18 @@ def error_of(reply: Reply, format: Format) -> BaseException:
     error.status = status
     error.__cause__ = thrown if thrown and thrown.frames else None
     return error
+
+
+def _errors_in(field: Any) -> list[dict[str, Any]]:
+    """Takes only what has the promised form, since a program may put it in a response of its own."""
+    found = []
+    for each in field[:MOST_ERRORS] if isinstance(field, list) else ():
+        match each:
+            case {"type": str(kind), "loc": tuple(path), "msg": str(text)} if all(
+                type(step) in (str, int) for step in path
+            ):
+                found.append({"type": kind, "loc": path, "msg": text})
+    return found
 
 
 def as_raised(declared: BaseException) -> BaseException:

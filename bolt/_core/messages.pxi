@@ -103,23 +103,35 @@ cdef class MessageProcessor(Processor):
     cdef Invocation open(self, const FrameView* frame):
         if self.invocations[frame.serializer] is None:
             codec = self.route.format.using(frame.serializer).codec(self.request_type)
-            self.invocations[frame.serializer] = BareInvocation(self.route, codec, 1)
+            self.invocations[frame.serializer] = BareInvocation(self.route, codec, ("request",))
         return <Invocation>self.invocations[frame.serializer]
 
 
 @cython.final
 cdef class BareInvocation(Invocation):
-    """For a body with no envelope: one argument as itself, or any other `count` of them as an array."""
+    """For a body with no envelope: one argument as itself, or any other number of them as an array."""
 
     cdef Codec codec
-    cdef int count
+    cdef tuple names
 
-    def __init__(self, Route route not None, Codec codec not None, int count):
-        self.route, self.codec, self.count = route, codec, count
+    def __init__(self, Route route not None, Codec codec not None, tuple names not None):
+        self.route, self.codec, self.names = route, codec, names
 
     cdef tuple decode(self, const FrameView* frame):
-        value = self.codec.decode(frame.body.data, frame.body.size)
-        return (value,) if self.count == 1 else tuple(value)
+        try:
+            value = self.codec.decode(frame.body.data, frame.body.size)
+        except SerializationError as error:
+            error.errors = [each | {"loc": self.path_of(each["loc"])} for each in error.errors]
+            raise
+        return (value,) if len(self.names) == 1 else tuple(value)
+
+    cdef tuple path_of(self, tuple in_body):
+        """The same path, starting at the argument's name."""
+        if len(self.names) == 1:
+            return self.names + in_body[1:]
+        if len(in_body) > 1 and in_body[1] in range(len(self.names)):
+            return (self.names[in_body[1]],) + in_body[2:]
+        return in_body
 
 
 cdef bint type_decides_class(value) except -1:

@@ -136,6 +136,8 @@ cdef class Request(Scope):
             return
         try:
             self.reply_body = self.route.encode(result, self.frame.serializer)
+            if type(self.reply_body) is Extended:
+                self.reply_body = (<Extended>self.reply_body).for_peer(self.channel.features.agreed)
             self.reply_class = self.route.class_name_of(result, self.frame.serializer)
             self.reply_serializer, self.reply_header = self.frame.serializer, b""
             self.seal_reply()

@@ -98,9 +98,10 @@ class _ServiceCaller(Caller):
             raise TypeError(
                 f"The signature has {len(classes)} classes, but there are {len(arguments)} arguments"
             )
-        identity = service, name, version, unique_id, classes, signature is None, returns, oneway
+        spelt = None if signature is None else tuple(signature)
+        identity = service, name, version, unique_id, classes, spelt, returns, oneway
         if (operation := caller._options.operations.get(identity)) is None:
-            annotations = [Any if signature is None else narrowed(Any, each) for each in classes]
+            annotations = [narrowed(Any, each) for each in spelt] if spelt else [Any] * len(classes)
             parameters = {f"argument{n}": each for n, each in enumerate(annotations, 1)}
             python = Signature([Parameter(each, Parameter.POSITIONAL_ONLY) for each in parameters])
             result = Any if returns is None else returns

@@ -12,7 +12,9 @@ from bolt._dispatch.executor import Executor, require_executor
 from bolt._sofarpc.signatures import as_signature, narrowed
 from bolt.discovery import ServiceKey
 from bolt.errors import SerializationError
+from bolt.hessian import plan_for
 from bolt.java._declarations import default_name
+from bolt.java._shapes import Form, shape_of
 from bolt.limits import require_positive
 
 ClassT = TypeVar("ClassT", bound=type)
@@ -76,6 +78,18 @@ class Service:
                     f"{other} and {name} of {self.interface.__qualname__} are both {method} to Java"
                 )
         return methods
+
+    def require_sendable(self) -> None:
+        """Raises TypeError for a type that cannot travel, which otherwise only a call would find."""
+        for name, method in self.methods.items():
+            try:
+                for annotation in (*method.parameters.values(), method.result):
+                    shape = shape_of(annotation)
+                    if (shape.args[0] if shape.form is Form.OPTIONAL else shape).form is not Form.MESSAGE:
+                        plan_for(annotation)
+            except SerializationError as error:
+                where = f"{self.interface.__qualname__}.{name}"
+                raise TypeError(f"The annotations of {where} cannot be used: {error}") from error
 
 
 @overload

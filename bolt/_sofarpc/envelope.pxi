@@ -61,6 +61,12 @@ cdef class RequestWriter(Codec):
         self.before_arguments = writer.snapshot()
 
     cdef object encode(self, value):
+        return self.write(value, True)
+
+    cdef object encode_plain(self, value):
+        return self.write(value, False)
+
+    cdef inline object write(self, value, bint packs_arrays):
         arguments, deadline = <tuple>value
         cdef Writer writer
         if deadline:  # A Java provider caps its own calls by this, and not by the frame's timeout.
@@ -72,10 +78,11 @@ cdef class RequestWriter(Codec):
             writer.write(self.signature.copy(), SIGNATURE_PLAN)
         else:
             writer = Writer.after(self.before_arguments, self.max_depth)
+        writer.packs_arrays = packs_arrays
         for index in range(len(self.plans)):
             plan, name = <tuple>self.plans[index]
             writer.write((<tuple>arguments)[index], <Plan>plan, <str>name)
-        return writer.finish()
+        return writer.body_of(self, value)
 
 
 cdef scan_envelope(Reader reader, RouteKey* key, bint wants_service, bint wants_properties):
@@ -153,9 +160,20 @@ cdef dict read_envelope(Reader reader):
 
 
 cdef tuple read_arguments(Reader reader, tuple plans):
-    arguments = tuple([reader.read(<Plan>plan, <str>name) for plan, name in plans])
+    """Goes on after an argument that does not fit, so that the error names all that are wrong."""
+    cdef list arguments = []
+    failure = None
+    for plan, name in plans:
+        try:
+            arguments.append(reader.read(<Plan>plan, <str>name))
+        except SerializationError as error:
+            failure = combined(failure, error)
+            if reader.is_lost:
+                break
+    if failure is not None:
+        raise failure
     reader.finish()
-    return arguments
+    return tuple(arguments)
 
 
 def read_any_request(bytes body not None, format):
@@ -194,15 +212,22 @@ cdef class ResponseCodec(Codec):
         return writer
 
     cdef object encode(self, value):
+        return self.write(value, True)
+
+    cdef object encode_plain(self, value):
+        return self.write(value, False)
+
+    cdef inline object write(self, value, bint packs_arrays):
         cdef Writer writer
         if type(value) is Failure:
             writer = self.write_start(value.text if value.thrown is None else None)
             writer.write(value.thrown)
         else:
             writer = Writer.after(self.written_start, self.max_depth)
+            writer.packs_arrays = packs_arrays
             writer.write(value, self.plan, "result")
         writer.put_null()  # Java takes the properties from the header as well.
-        return writer.finish()
+        return writer.body_of(self, value)
 
     cdef object decode(self, const uint8_t* data, Py_ssize_t size):
         cdef Reader reader = Reader.create(data, size, self.dialect, self.max_depth)

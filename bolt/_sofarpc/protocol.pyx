@@ -32,6 +32,7 @@ from bolt._core.failures import Reply, describe
 from bolt._sofarpc import bodies, wire
 from bolt.errors import SerializationError, ServerBusyError
 from bolt.hessian import plan_for
+from bolt.java._mismatch import combined
 
 cdef object Failure = wire.Failure
 cdef bytes RESPONSE_CLASS = wire.RESPONSE_CLASS.encode()

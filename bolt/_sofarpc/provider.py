@@ -2,23 +2,27 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from math import ceil
 from types import FunctionType, MethodType
 from typing import Any
 
+from bolt import serializers
 from bolt._dispatch.router import Router
 from bolt._sofarpc import wire
 from bolt._sofarpc.declarations import Method, key_of, options_of, service_of, services_of
 from bolt._sofarpc.protocol import MethodRoute, ServiceProcessor
 from bolt.discovery import ServiceKey
 from bolt.errors import NotFoundError
+from bolt.java._declarations import names_read
 from bolt.limits import DEFAULT_TIMEOUT
 
 
 class Provider:
     def __init__(self, router: Router) -> None:
         self.services: dict[ServiceKey, list[MethodRoute]] = {}
+        self._script_keys: dict[ServiceKey, ServiceKey] = {}  # What a peer may call those of a script.
         self._router = router
         self._processor = ServiceProcessor(self._find, router.format)
         router.add_processor(wire.REQUEST_CLASS, self._processor)
@@ -35,9 +39,13 @@ class Provider:
                 raise ValueError(f"{key} is served already; give another version or unique_id")
             if missing := [name for name in service.methods if not callable(getattr(instance, name, None))]:
                 raise TypeError(f"{type(instance).__qualname__} lacks {', '.join(missing)} of {key}")
+            if not serializers._has_registered():  # A program's own serializer may carry anything.
+                service.require_sendable()
             added[key] = [
                 self._route(getattr(instance, name), key, method) for name, method in service.methods.items()
             ]
+            for name in names_read(service.interface, key.interface)[1:]:
+                self._script_keys[replace(key, interface=name)] = key
         self.services = self.services | added  # The loop's thread may be going through the old one.
         self._processor.resolved.clear()
 
@@ -56,6 +64,8 @@ class Provider:
         self, service: str, name: str, signature: Sequence[str] | None
     ) -> tuple[MethodRoute, dict[str, Any]]:
         key = key_of(service)
+        if key not in self.services:
+            key = self._script_keys.get(key, key)
         if key not in self.services:
             others = _most_alike(key.interface, [(other.interface, other) for other in self.services])
             raise _miss(f"{wire.NO_SERVICE}: No service {service}.", others)

@@ -79,7 +79,7 @@ cdef class ServiceProcessor(Processor):
             classes = None if signature.data == NULL else list(filter(None, text_of(signature).split(",")))
             route, parameters = self.find(text_of(service), text_of(method), classes)
             codec = bodies.bare_arguments(list(parameters.values()), self.format.using(frame.serializer))
-            known = self.remember(&key, BareInvocation(route, codec, len(parameters)))
+            known = self.remember(&key, BareInvocation(route, codec, tuple(parameters)))
         return <Invocation>known
 
     cdef Invocation open_envelope(self, const FrameView* frame, RouteKey* key, Span service, bint is_bare):

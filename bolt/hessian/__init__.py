@@ -11,7 +11,7 @@ __all__ = ["MAX_DEPTH", "dumps", "loads", "plan_for"]
 
 MAX_DEPTH = 512
 
-_codecs: dict[tuple[Any, int, int, bool], Codec] = new_cache()
+_codecs: dict[tuple[Any, int, int], Codec] = new_cache()
 
 
 def dumps(
@@ -21,21 +21,21 @@ def dumps(
 
     With `for_bolt`, numpy arrays take a form that keeps any dtype and shape, and that only bolt reads.
     """
-    return _codec(type, dialect, max_depth, for_bolt).dumps(value)
+    return _codec(type, dialect, max_depth).dumps(value, for_bolt=for_bolt)
 
 
 def loads(
     data: bytes | bytearray | memoryview, type: Any = Any, dialect: int = 3, *, max_depth: int = MAX_DEPTH
 ) -> Any:
     """Decodes one value as the annotation `type` says. Raises SerializationError if it does not fit."""
-    return _codec(type, dialect, max_depth, False).loads(data)
+    return _codec(type, dialect, max_depth).loads(data)
 
 
-def _codec(annotation: Any, dialect: int, max_depth: int, for_bolt: bool) -> Codec:
-    key = annotation, dialect, max_depth, for_bolt
+def _codec(annotation: Any, dialect: int, max_depth: int) -> Codec:
+    key = annotation, dialect, max_depth
     try:
         return _codecs[key]
     except KeyError:
-        return _codecs.setdefault(key, HessianCodec(plan_for(annotation), dialect, max_depth, for_bolt))
+        return _codecs.setdefault(key, HessianCodec(plan_for(annotation), dialect, max_depth))
     except TypeError:  # Annotated can hold what has no hash.
-        return HessianCodec(plan_for(annotation), dialect, max_depth, for_bolt)
+        return HessianCodec(plan_for(annotation), dialect, max_depth)

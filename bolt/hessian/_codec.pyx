@@ -15,20 +15,25 @@ from bolt.limits import Limits
 cdef class HessianCodec(Codec):
     cdef Plan plan
     cdef int dialect, max_depth
-    cdef bint for_bolt
 
-    def __init__(self, Plan plan not None, dialect, int max_depth, bint for_bolt=False):
+    def __init__(self, Plan plan not None, dialect, int max_depth):
         if dialect not in (3, 4):
             raise ValueError(f"dialect must be 3 or 4, not {dialect!r}")
-        self.plan, self.for_bolt = plan, for_bolt
+        self.plan = plan
         self.dialect = dialect
         self.max_depth = Limits(max_depth=max_depth).max_depth  # It refuses what would overflow the stack.
 
     cdef object encode(self, object value):
+        return self.write(value, True)
+
+    cdef object encode_plain(self, object value):
+        return self.write(value, False)
+
+    cdef inline object write(self, object value, bint packs_arrays):
         cdef Writer writer = Writer.create(self.dialect, self.max_depth)
-        writer.packs_arrays = self.for_bolt
+        writer.packs_arrays = packs_arrays
         writer.write(value, self.plan)
-        return writer.finish()
+        return writer.body_of(self, value)
 
     cdef object decode(self, const uint8_t* data, Py_ssize_t size):
         cdef Reader reader = Reader.create(data, size, self.dialect, self.max_depth)

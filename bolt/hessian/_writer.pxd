@@ -1,6 +1,7 @@
 cimport cython
 from cpython.object cimport PyObject
 
+from bolt._codec cimport Codec
 from bolt.hessian._output cimport Output
 from bolt.hessian._plan cimport Definition, Plan
 
@@ -16,7 +17,7 @@ cdef class WrittenPrefix:
 @cython.no_gc
 cdef class Writer(Output):
     cdef int depth, max_depth
-    cdef bint packs_arrays, met_array
+    cdef bint packs_arrays, has_packed
     cdef dict definitions
     cdef PyObject* unshared
 
@@ -28,6 +29,7 @@ cdef class Writer(Output):
     cdef Writer after(WrittenPrefix prefix, int max_depth)
 
     cdef WrittenPrefix snapshot(self)
+    cdef object body_of(self, Codec codec, object value)
     cdef int write(self, object value, Plan plan=*, str root=*) except -1
 
     cdef inline int _value(self, object value, Plan plan) except -1

@@ -18,6 +18,7 @@ from libc.math cimport isinf
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
+from bolt._codec cimport Codec, Extended
 from bolt.hessian._dates cimport to_milliseconds
 from bolt.hessian._numbers cimport LONGEST_NUMBER, double_form, int_form, long_form, tagged
 from bolt.hessian._output cimport Output, put_object_head, reserve
@@ -35,6 +36,7 @@ from itertools import islice
 from bolt.hessian._plan import CALENDAR
 from bolt.hessian._planner import UNTYPED, plan_of_instances
 from bolt.java import Key, Object, OutOfRange, TypedList, TypedMap, TypedSet
+from bolt.java._arrays import FEATURE
 from bolt.java._mismatch import Mismatch, blame, in_field, in_item, public_error, too_deep, unexpected
 from bolt.java._undeclared import KEEPERS as _KEEPERS, undeclared_of
 
@@ -48,7 +50,7 @@ cdef Plan ANY = UNTYPED
 cdef Plan ANY_LIST = plan_of_instances(list)
 cdef Plan ANY_MAP = plan_of_instances(dict)
 cdef set KEEPERS = _KEEPERS
-cdef frozenset NONE_UNSET = frozenset()
+cdef frozenset NONE_UNSET = frozenset(), ARRAYS = frozenset([FEATURE])
 
 
 @cython.final
@@ -61,7 +63,7 @@ cdef class WrittenPrefix:
 cdef class Writer(Output):
     """Writes one stream of top-level values. It is of no use after an error.
 
-    With `packs_arrays`, a numpy array takes the form that only bolt reads. `met_array` says that one came.
+    With `packs_arrays`, a numpy array takes the form that only bolt reads.
     """
 
     @staticmethod
@@ -89,6 +91,11 @@ cdef class Writer(Output):
         prefix.definition_count = self.definition_count
         prefix.type_count = self.type_count
         return prefix
+
+    cdef object body_of(self, Codec codec, object value):
+        """Like finish(), for a stream in which `codec` has written `value`."""
+        body = self.finish()
+        return Extended(body, ARRAYS, codec, value) if self.has_packed else body
 
     cdef int write(self, object value, Plan plan=None, str root=None) except -1:
         """Writes a top-level value or a field. A SerializationError's path starts at `root`."""
@@ -248,9 +255,8 @@ cdef class Writer(Output):
                 except Exception:
                     raise Mismatch(f"expected {plan.expected}, got a value of another type") from None
             return self._value(value if plan.encode is None else plan.encode(value), plan.item)
-        self.met_array |= kind == Kind.NUMBERS
         if kind == Kind.NUMBERS and self.packs_arrays:
-            converted = plan.pack(value)
+            converted, self.has_packed = plan.pack(value), True
         else:
             converted = None if plan.select is None else plan.select(value)
         if converted is None:

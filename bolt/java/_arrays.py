@@ -10,6 +10,7 @@ from bolt.java._mismatch import Mismatch, unexpected
 
 # The class of an array between bolt peers. Its fields are `dtype`, `shape`, and `data` in C order.
 PACKED = "bolt.NdArray"
+FEATURE = "arrays"  # The extension of the protocol under which a peer takes that class.
 
 _DTYPE = r"[<>|](b1|[iu][1248]|f[248]|c8|c16)"
 _MOST_DIMENSIONS = 64

@@ -12,6 +12,7 @@ from bolt.java._values import Object, OutOfRange
 _LONGEST_TEXT = 60
 _STEPS_SHOWN = 24
 _ERRORS_SHOWN = 5
+_LONGEST_MESSAGE = 1000  # pydantic quotes some input, such as the tag of a union.
 MOST_ERRORS = 100
 
 
@@ -101,7 +102,7 @@ def _from_pydantic(error: Any) -> Mismatch:
     """Its own text is not used: that shows the input, which may be a secret, or exponentially long."""
     found = None
     for each in error.errors(include_input=False, include_url=False, include_context=False)[:MOST_ERRORS]:
-        mismatch = Mismatch(each["msg"], kind=each["type"])
+        mismatch = Mismatch(each["msg"][:_LONGEST_MESSAGE], kind=each["type"])
         for step in reversed(each["loc"]):
             (in_item if isinstance(step, int) else in_field)(mismatch, step)
         mismatch.is_in_object = True
@@ -161,6 +162,15 @@ def public_error(error: Exception, root: str) -> SerializationError:
     ]
     public.__cause__ = first.cause
     return public
+
+
+def combined(first: SerializationError | None, later: SerializationError) -> SerializationError:
+    """One error for those of two values, such as the arguments of a call."""
+    if first is None:
+        return later
+    both = SerializationError(f"{first.message}; {later.message}")
+    both.errors, both.__cause__ = [*first.errors, *later.errors][:MOST_ERRORS], first.__cause__
+    return both
 
 
 def _path(mismatch: Mismatch) -> str:

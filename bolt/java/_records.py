@@ -15,6 +15,7 @@ from bolt.java._undeclared import Undeclared, keep, undeclared_of
 
 # The default of a field that the class fills in by itself.
 BY_CONSTRUCTOR = object()
+UNSET_FEATURE = "unset"  # The extension under which a peer takes a list of unset fields in JSON.
 
 
 class Member(NamedTuple):

@@ -88,11 +88,8 @@ def codec_for(
     dialect: int = 3,
     max_size: int = MAX_SIZE,
     max_depth: int = MAX_DEPTH,
-    for_bolt: bool = False,
 ) -> Codec:
     """Makes the codec for values of an annotation. That takes a while, so keep it.
-
-    With `for_bolt` it writes forms that only bolt reads, such as that of any numpy array. All read them.
 
     Raises:
         SerializationError: The id is unknown, its extra is not installed, or it cannot carry the type.
@@ -102,7 +99,7 @@ def codec_for(
         raise SerializationError(
             f"the serializer id {serializer_id} is unknown here: see bolt.serializers.register"
         )
-    codec = _plain_codec(id, type, dialect, max_depth, for_bolt)
+    codec = _plain_codec(id, type, dialect, max_depth)
     return compressed(codec, max_size) if serializer_id & SNAPPY else codec
 
 
@@ -125,19 +122,23 @@ def to_plain(value: Any, type: Any = Any) -> Any:
     return to_json(value, type, plain=True)
 
 
+def _has_registered() -> bool:
+    return bool(_registered)
+
+
 def _is_known(id: int) -> bool:
     return id in (HESSIAN, PROTOBUF, JSON, RAW) or id in _registered
 
 
-def _plain_codec(id: int, annotation: Any, dialect: int, max_depth: int, for_bolt: bool) -> Codec:
+def _plain_codec(id: int, annotation: Any, dialect: int, max_depth: int) -> Codec:
     if id == HESSIAN:
-        return HessianCodec(plan_for(annotation), dialect, max_depth, for_bolt)
+        return HessianCodec(plan_for(annotation), dialect, max_depth)
     if id == RAW:
         return RawCodec()
     if id == JSON:
         from bolt.serializers._json import json_codec
 
-        return json_codec(annotation, max_depth, for_bolt)
+        return json_codec(annotation, max_depth)
     if id == PROTOBUF:
         try:
             from bolt.serializers._protobuf import protobuf_codec

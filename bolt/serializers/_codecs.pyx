@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from bolt._codec cimport Codec
+from bolt._codec cimport Codec, Extended
 
 from bolt.java._mismatch import public_error, unexpected
 
@@ -31,7 +31,6 @@ cdef class RawCodec(Codec):
         return data[:size]
 
 
-@cython.final
 cdef class FunctionCodec(Codec):
     """Calls two Python functions, and turns whatever they raise into a SerializationError."""
 
@@ -56,3 +55,23 @@ cdef class FunctionCodec(Codec):
         except Exception as error:
             failure = public_error(error, self.root)
         raise failure
+
+
+@cython.final
+cdef class ExtensibleCodec(FunctionCodec):
+    """Writes with `for_bolt` first. `features_of` says which features a peer needs to read such a body."""
+
+    cdef FunctionCodec for_bolt
+    cdef object features_of
+
+    def __init__(self, to_bytes, from_bytes, str root, for_bolt, features_of):
+        super().__init__(to_bytes, from_bytes, root)
+        self.for_bolt, self.features_of = FunctionCodec(for_bolt, from_bytes, root), features_of
+
+    cdef object encode(self, object value):
+        body = self.for_bolt.encode(value)
+        features = self.features_of(body)
+        return Extended(body, features, self, value) if features else body
+
+    cdef object encode_plain(self, object value):
+        return FunctionCodec.encode(self, value)

@@ -5,7 +5,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from bolt._codec cimport Codec, joined
+from bolt._codec cimport Codec, Extended, joined
 
 from bolt.errors import SerializationError
 
@@ -31,7 +31,16 @@ cdef class SnappyCodec(Codec):
         self.uncompress = uncompress
 
     cdef object encode(self, object value):
-        cdef bytes body = joined(self.inner.encode(value))
+        body = self.inner.encode(value)
+        if type(body) is Extended:
+            extended = <Extended>body
+            return Extended(self._block(joined(extended.body)), extended.features, self, value)
+        return self._block(joined(body))
+
+    cdef object encode_plain(self, object value):
+        return self._block(joined(self.inner.encode_plain(value)))
+
+    cdef bytes _block(self, bytes body):
         self._check(len(body))
         if len(body) >= SMALLEST_COMPRESSED and self._may_shrink(body):
             block = self.compress(body)

@@ -35,7 +35,7 @@ def any_travel(codec):
     """Like `travel`, through each of those serializers."""
 
     def travel(value, annotation=object, arrives_as=None, *, for_bolt=False):
-        return codec(arrives_as or annotation).loads(codec(annotation, for_bolt=for_bolt).dumps(value))
+        return codec(arrives_as or annotation).loads(codec(annotation).dumps(value, for_bolt=for_bolt))
 
     return travel
 

@@ -54,5 +54,5 @@ def test_a_wrong_part_is_refused_with_its_path(codec):
     for seed, annotation, values in cases():
         value, path = spoilt(values[0], Random(seed))
         with pytest.raises(SerializationError) as caught:
-            codec(annotation, for_bolt=True).dumps(value)
+            codec(annotation).dumps(value, for_bolt=True)
         assert caught.value.errors[0]["loc"][1:] == path, (seed, annotation)

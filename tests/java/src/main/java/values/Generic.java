@@ -1,0 +1,18 @@
+package values;
+
+import com.alipay.sofa.rpc.api.GenericService;
+import com.alipay.sofa.rpc.config.ConsumerConfig;
+import java.util.List;
+
+/** A SOFARPC consumer with no classes of the service, as a gateway is. It sends maps for objects. */
+public final class Generic {
+    public static String call(String address, String service, String method, List<String> types, List<Object> arguments) {
+        ConsumerConfig<GenericService> config = new ConsumerConfig<GenericService>()
+            .setInterfaceId(service).setGeneric(true).setDirectUrl(address).setTimeout(20_000).setRepeatedReferLimit(-1);
+        try {
+            return String.valueOf(config.refer().$invoke(method, types.toArray(String[]::new), arguments.toArray()));
+        } finally {
+            config.unRefer();
+        }
+    }
+}
