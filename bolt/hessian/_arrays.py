@@ -154,13 +154,23 @@ def _primitives_plan(type_name: str) -> Plan:
     return Plan(Kind.NUMBERS, type_name, type_name=type_name, code=ord(_PRIMITIVES[type_name][1]))
 
 
+def _copied_bytes(value: Any) -> memoryview:
+    """A copy, since the program may change the array before the socket has taken all of it."""
+    return memoryview(value.copy().reshape(-1).view("u1"))
+
+
+def _empty_bytes(size: int) -> Any:
+    """From numpy, which asks for huge pages: a large block of small ones takes longer to map than to fill."""
+    return sys.modules["numpy"].empty(size, "u1")
+
+
 def _packed_plan() -> Plan:
     lengths = Plan(Kind.COLLECTION, "a shape", cls=list, accepts=tuple, item=_scalars.primitive(int))
+    data = Plan(Kind.BINARY, "the data of an array", allocate=_empty_bytes, is_private=True)
     fields = (
         Field("dtype", _scalars.primitive(str), getter=lambda value: value.dtype.str),
         Field("shape", lengths),
-        # A copy, since the program may change the array before the socket has taken all of it.
-        Field("data", _scalars.primitive(bytearray), getter=lambda value: value.tobytes()),
+        Field("data", data, getter=_copied_bytes),
     )
     names = tuple(field.name for field in fields)
     return Plan(

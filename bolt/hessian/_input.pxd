@@ -44,7 +44,7 @@ cdef class Input:
     cdef void attach(self, const uint8_t* data, Py_ssize_t size, int dialect) noexcept
     cdef int peek(self, Plan plan) except -1
     cdef int64_t take_date(self) except? -1
-    cdef object take_binary(self, bint is_mutable=*)
+    cdef object take_binary(self, object allocate=*)
     cdef int take_numbers(self, void* out, Py_ssize_t count, char code) except -1
     cdef Py_ssize_t take_reference(self) except -1
     cdef str take_list_head(self, ListHead* head)

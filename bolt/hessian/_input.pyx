@@ -5,7 +5,7 @@ so that they are compiled into their callers.
 """
 
 cimport cython
-from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.object cimport PyObject
@@ -157,8 +157,8 @@ cdef class Input:
         self.position = first
         return decode_chunks(self, units, is_last)
 
-    cdef object take_binary(self, bint is_mutable=False):
-        """Returns bytes, or a bytearray."""
+    cdef object take_binary(self, object allocate=None):
+        """Returns bytes, or else the writable buffer that `allocate` makes for a size."""
         cdef bint is_last, done
         cdef Py_ssize_t first_size = self._take_chunk_head(BINARY_TAG, &is_last)
         cdef Py_ssize_t total = first_size, size = first_size
@@ -169,14 +169,17 @@ cdef class Input:
             size = self._take_chunk_head(BINARY_TAG, &done)
             total += size
         self.position = first
-        cdef char* out
-        if is_mutable:
-            data = PyByteArray_FromStringAndSize(NULL, total)
-            out = PyByteArray_AS_STRING(data)
-        else:
+        cdef Py_buffer view
+        if allocate is None:
             data = PyBytes_FromStringAndSize(NULL, total)
-            out = PyBytes_AS_STRING(data)
-        join_chunks(self, BINARY_TAG, <uint8_t*>out, first_size, is_last)
+            join_chunks(self, BINARY_TAG, <uint8_t*>PyBytes_AS_STRING(data), first_size, is_last)
+            return data
+        data = allocate(total)
+        PyObject_GetBuffer(data, &view, PyBUF_WRITABLE)
+        try:
+            join_chunks(self, BINARY_TAG, <uint8_t*>view.buf, first_size, is_last)
+        finally:
+            PyBuffer_Release(&view)
         return data
 
     cdef int take_numbers(self, void* out, Py_ssize_t count, char code) except -1:

@@ -126,9 +126,9 @@ cdef class Output:
             start = stop
 
     cdef int put_binary(self, const uint8_t* data, Py_ssize_t size, object owner) except -1:
-        """If `owner` is a large `bytes`, which cannot change, the stream refers to it and holds no copy."""
+        """`owner` holds the data if that cannot change. The stream then refers to it, if it is large."""
         cdef Py_ssize_t start = 0, stop
-        view = memoryview(owner) if size >= SMALLEST_SPLICE and type(owner) is bytes else None
+        view = memoryview(owner) if size >= SMALLEST_SPLICE and owner is not None else None
         if view is None:
             reserve(self, size + 3 * (size // CHUNK) + LONGEST_NUMBER)
         elif self.splices is None:

@@ -45,7 +45,7 @@ cdef class Plan:
     cdef public Definition definition
     cdef public dict members, names
     cdef public set twins
-    cdef public bint is_generic, is_model, is_secret
+    cdef public bint is_generic, is_model, is_secret, is_private
     cdef public object accepts, record, select, adopt, encode, decode, allocate, build, construct, check
     cdef public object validate, pack
     cdef dict variants

@@ -32,6 +32,8 @@ cdef class Plan:
         encode, decode: Convert a value to and from what is on the wire; None if it stays as it is.
         pack: Gives the form of NUMBERS that only bolt reads.
         allocate, build: Make a BUILT object before and after its fields are read, or NUMBERS to fill.
+            `allocate` also makes an empty MAP, and the buffer for a BINARY.
+        is_private: Nothing else holds a BINARY value, so it is sent without a copy.
         construct: Makes a BUILT object from its fields in their order, which is quicker than `build`.
         validate: Makes a BUILT model or struct from a dict of its fields.
         check: Runs on a RECORD or MAP once it is filled.

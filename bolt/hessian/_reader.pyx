@@ -180,7 +180,7 @@ cdef class Reader(History):
         if family == Family.DATE_TAG and (plan.kind == Kind.DATE or plan.kind == Kind.ANY):
             return from_milliseconds(self.take_date(), plan.cls if plan.kind == Kind.DATE else Date)
         if family == Family.BINARY_TAG and (plan.kind == Kind.BINARY or plan.kind == Kind.ANY):
-            return self.take_binary(plan.cls is bytearray)
+            return self.take_binary(plan.allocate)
         if plan.kind == Kind.CONVERTED:
             return take_converted(self, plan)
         if plan.kind == Kind.ENTRY:

@@ -48,8 +48,6 @@ def primitive(cls: type) -> Plan:
         return converted(expected, primitive(str), checked_char, checked_char)
     if cls is bytes:
         return Plan(Kind.BINARY, expected, adopt=instance_check(expected, bytes))
-    if cls is bytearray:
-        return Plan(Kind.BINARY, expected, cls=cls, adopt=lambda value: cls(primitive(bytes).adopt(value)))
     return converted(expected, primitive(bytes), None, cls)
 
 

@@ -39,7 +39,7 @@ cdef class Writer(Output):
     cdef int _enum(self, object value, Plan plan) except -1
     cdef int _decimal(self, object value, Plan plan) except -1
     cdef int _unusual(self, object value, Plan plan) except -1
-    cdef int _binary(self, object value) except -1
+    cdef int _binary(self, object value, bint is_constant) except -1
     cdef inline int _refers(self, object value, object role) except -1
     cdef int _collection(self, object value, Plan plan, str type_name) except -1
     cdef int _numbers(self, object value, Plan plan) except -1

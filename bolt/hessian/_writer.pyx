@@ -194,7 +194,7 @@ cdef class Writer(Output):
             return self._map(value, ANY_MAP, None)
         cls = type(value)
         if cls is bytes:
-            return self._binary(value)
+            return self._binary(value, True)
         elif cls is OutOfRange and value.class_name == "java.util.Date":
             return self.put_date(value.fields["time"])
         elif cls is Object or cls is OutOfRange:
@@ -245,7 +245,7 @@ cdef class Writer(Output):
                 return self.put_double(narrow)
             return self._record(narrow, plan.boxed)
         if kind == Kind.BINARY and isinstance(value, (bytes, bytearray, memoryview)):
-            return self._binary(value)
+            return self._binary(value, type(value) is bytes or plan.is_private)
         if kind == Kind.NUMBERS and plan.select is None:
             return self._numbers(value, plan)
         if kind == Kind.CONVERTED:
@@ -266,13 +266,13 @@ cdef class Writer(Output):
         self.depth -= 1
         return 0
 
-    cdef int _binary(self, object value) except -1:
+    cdef int _binary(self, object value, bint is_constant) except -1:
         cdef Py_buffer view
         if type(value) is memoryview and not value.c_contiguous:
             value = value.tobytes()
         PyObject_GetBuffer(value, &view, PyBUF_SIMPLE)
         try:
-            return self.put_binary(<const uint8_t*>view.buf, view.len, value)
+            return self.put_binary(<const uint8_t*>view.buf, view.len, value if is_constant else None)
         finally:
             PyBuffer_Release(&view)
 

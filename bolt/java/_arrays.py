@@ -77,7 +77,7 @@ def from_numbers(values: list[Any], dtype: str | None) -> Any:
     return array
 
 
-def unpacked(dtype: Any, shape: Any, data: bytearray) -> Any:
+def unpacked(dtype: Any, shape: Any, data: Any) -> Any:
     """The array that the fields of a PACKED object describe. It takes `data` over."""
     np = sys.modules["numpy"]
     if not isinstance(dtype, str) or not re.fullmatch(_DTYPE, dtype):
