@@ -6,7 +6,7 @@ import operator
 import struct
 from collections.abc import Callable
 from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, timezone, tzinfo
-from decimal import Decimal
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from functools import cache, partial
 from typing import Any
 
@@ -220,6 +220,8 @@ def _declare_values() -> None:
     )
     JDK["java.math.BigDecimal"] = decimal = Plan(Kind.DECIMAL, "Decimal", cls=Decimal, decode=checked_decimal)
     decimal.definition = Definition("java.math.BigDecimal", ("value",))
+    # Quicker than Decimal(), which looks up the thread's context. No text has enough digits to be rounded.
+    decimal.construct = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX).create_decimal
     decimal.adopt = decimal.select = _adopt_decimal
 
 

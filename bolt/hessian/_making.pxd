@@ -13,5 +13,5 @@ cdef extern from "Python.h":
 cdef object new_instance(object cls)
 cdef list new_list(Py_ssize_t length)
 cdef object java_int(int64_t number)
-cdef object plain_decimal(str text, object cls)
+cdef object plain_decimal(str text, object convert)
 cdef str take_word(Input stream, Plan plan)

@@ -45,7 +45,7 @@ cdef object java_int(int64_t number):
     return (<Allocator*>&PyLong_Type).tp_new(<PyTypeObject*>INT, (number,), NULL)
 
 
-cdef object plain_decimal(str text, object cls):
+cdef object plain_decimal(str text, object convert):
     """Converts a number with no exponent, which cannot fail; anything else gives None."""
     cdef const char* characters = <const char*>PyUnicode_DATA(text)
     cdef Py_ssize_t index, digits = 0, points = 0
@@ -58,7 +58,7 @@ cdef object plain_decimal(str text, object cls):
             points += 1
         elif characters[index] != b"-" or index:
             return None
-    return cls(text) if digits and points <= 1 else None
+    return convert(text) if digits and points <= 1 else None
 
 
 cdef str take_word(Input stream, Plan plan):

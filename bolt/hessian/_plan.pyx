@@ -34,7 +34,7 @@ cdef class Plan:
         allocate, build: Make a BUILT object before and after its fields are read, or NUMBERS to fill.
             `allocate` also makes an empty MAP, and the buffer for a BINARY.
         is_private: Nothing else holds a BINARY value, so it is sent without a copy.
-        construct: Makes a BUILT object from its fields in their order, which is quicker than `build`.
+        construct: Makes a BUILT object from its fields in their order, or a DECIMAL from plain digits.
         validate: Makes a BUILT model or struct from a dict of its fields.
         check: Runs on a RECORD or MAP once it is filled.
         variants: A model's definitions by the fields that are set, and a class's by the keys of a map.

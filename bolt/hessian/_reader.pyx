@@ -371,7 +371,7 @@ cdef class Reader(History):
             value = plan.members.get(text)
         else:
             text = self._value(field.plan)
-            value = plain_decimal(text, plan.cls)
+            value = plain_decimal(text, plan.construct)
         return plan.decode(text) if value is None else value
 
     cdef object _undeclared(self, Py_ssize_t index, Definition definition, Binding binding):
