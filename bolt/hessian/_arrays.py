@@ -72,7 +72,7 @@ def array_plan(shape: Shape, type_name: str, item: Plan) -> Plan:
     def select(value: Any) -> Planned | None:
         if not is_ndarray(value) or not value.ndim:
             return None
-        if layout and layout.dimensions == value.ndim and layout.dtype != "int8":
+        if layout and layout.dimensions == value.ndim:
             return _as_primitives(cast(checked_array(value, None), layout.dtype, may_round=True))
         return Planned(list(value), plan)
 

@@ -156,7 +156,7 @@ def parse_types(text: str) -> list[JavaType]:
     tokens = ["", *reversed(_SOURCE_TOKEN.findall(text))]
     try:
         return _source_types(tokens, "") if text.strip() else []
-    except (LookupError, RecursionError):
+    except (LookupError, RecursionError, ValueError):
         raise _no_type(text) from None
 
 
