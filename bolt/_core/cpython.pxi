@@ -59,3 +59,17 @@ cdef class FutureLike:
 
     cdef inline mark_awaited(self, loop):
         self._loop, self._asyncio_future_blocking = loop, True
+
+
+cdef freeze_if_unshared(result):
+    """Makes a numpy array read-only if the caller's is the only way to reach its memory.
+
+    A read-only array is sent without a copy. No one can notice the change, as no one else has the array.
+    """
+    if reference_count(<PyObject*>result) != 1 or not _arrays.is_ndarray(result):
+        return
+    base = result.base
+    if base is None:
+        result.flags.writeable = False
+    elif type(base) is type(result) and reference_count(<PyObject*>base) == 2:  # The view's, and this one.
+        result.flags.writeable = base.flags.writeable = False

@@ -135,6 +135,9 @@ cdef class Request(Scope):
         if self.oneway:
             return
         try:
+            if PyObject_CheckBuffer(result) and self.rpc is None:
+                self.arguments = None  # The result may be one of them.
+                freeze_if_unshared(result)
             self.reply_body = self.route.encode(result, self.frame.serializer)
             if type(self.reply_body) is Extended:
                 self.reply_body = (<Extended>self.reply_body).for_peer(self.channel.features.agreed)

@@ -154,9 +154,15 @@ def _primitives_plan(type_name: str) -> Plan:
     return Plan(Kind.NUMBERS, type_name, type_name=type_name, code=ord(_PRIMITIVES[type_name][1]))
 
 
-def _copied_bytes(value: Any) -> memoryview:
-    """A copy, since the program may change the array before the socket has taken all of it."""
-    return memoryview(value.copy().reshape(-1).view("u1"))
+def _constant_bytes(value: Any) -> memoryview:
+    """A copy, unless the array is read-only: the program may change it before the socket has taken it all."""
+    owner = value if value.base is None else value.base
+    is_constant = (
+        is_ndarray(owner) and owner.flags.owndata and not (owner.flags.writeable or value.flags.writeable)
+    )
+    return memoryview(
+        (value if is_constant and value.flags.c_contiguous else value.copy()).reshape(-1).view("u1")
+    )
 
 
 def _empty_bytes(size: int) -> Any:
@@ -170,7 +176,7 @@ def _packed_plan() -> Plan:
     fields = (
         Field("dtype", _scalars.primitive(str), getter=lambda value: value.dtype.str),
         Field("shape", lengths),
-        Field("data", data, getter=_copied_bytes),
+        Field("data", data, getter=_constant_bytes),
     )
     names = tuple(field.name for field in fields)
     return Plan(

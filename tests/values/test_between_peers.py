@@ -79,6 +79,27 @@ async def test_arrays_from_the_first_call_on(connect, options):
         assert (await lab.patch(Patch(name="x"))).model_fields_set == {"name"}
 
 
+@pytest.mark.parametrize(
+    "view", [lambda kept: kept, lambda kept: kept[:], lambda kept: np.broadcast_to(kept, kept.shape)]
+)
+async def test_a_result_that_the_handler_keeps_stays_its_own(view):
+    kept = np.zeros(8 << 20, np.uint8)
+
+    def clear_soon():
+        kept[:] = 1
+        asyncio.get_running_loop().call_soon(kept.fill, 0)
+        return view(kept)
+
+    @bolt.service("values.Camera")
+    class Camera:
+        async def frame(self) -> np.ndarray:
+            return clear_soon()
+
+    async with server_of(Camera()) as server, bolt.AsyncClient(server.address, timeout=20) as client:
+        for _ in range(2):
+            assert (await client.proxy(Camera).frame()).all()
+
+
 async def test_an_array_in_a_call_back():
     async with server_of(Lab()) as server, bolt.AsyncClient(server.address) as client:
         client.handler("a.Array")(lambda array: array.conj())
