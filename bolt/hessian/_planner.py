@@ -199,27 +199,14 @@ class _Planner:
 
     def _union(self, shape: Shape) -> Plan:
         plans = {member: self.plan(member) for member in shape.args}
-        members: dict[Any, Plan] = {}
-        for plan in plans.values():
-            mark = _mark(plan)
-            if mark is not None and members.setdefault(mark, plan) is not plan:
-                raise SerializationError(f"the members of {shape} cannot be told apart on the wire")
-        for plan in plans.values():
-            if plan.record and plan.cls:
-                members |= dict.fromkeys(names_read(plan.cls, plan.record.class_name), plan)
-        records = [plans[member] for member in shape.args if member.form is Form.RECORD]
-        if len(records) == 1:
-            members.setdefault(Family.MAP_TAG, records[0])
-        if listed := members.get(Family.LIST_TAG):
-            members[ENUM_SET] = members[PACKED] = listed
 
         def select(value: Any) -> Planned | None:
             member = member_for(shape, value)
-            if member and has_conversions and (plan := plans[member]).adopt and not _mark(plan):
-                sent = plan.encode(value) if plan.kind is Kind.CONVERTED and plan.encode else value
+            if member and member.form is Form.REGISTERED and not _mark(plan := plans[member]) and plan.encode:
+                # It travels as a scalar, which another member may take too.
                 if is_left_to_pydantic(member):
-                    require_own_member(shape, member, sent)
-                elif (arrives := adopt(sent)) != value or not isinstance(value, type(arrives)):
+                    require_own_member(shape, member, plan.encode(value))
+                elif plan.adopt and not isinstance(value, type(adopt(plan.encode(value)))):
                     raise Mismatch(f"this {member} would arrive as another member of {shape}")
             return member and Planned(value, plans[member])
 
@@ -233,8 +220,7 @@ class _Planner:
                         refusal = error if member is natural and member.form is Form.REGISTERED else refusal
             raise refusal or unexpected(str(shape), value)
 
-        has_conversions = any(each.form is Form.REGISTERED and each.detail.encode for each in plans)
-        return Plan(Kind.CHOICE, str(shape), members=members, select=select, adopt=adopt)
+        return Plan(Kind.CHOICE, str(shape), members=_by_marks(shape, plans), select=select, adopt=adopt)
 
     def _object(self, kind: Kind, shape: Shape, record: Record) -> Plan:
         cls = shape.cls
@@ -316,17 +302,31 @@ def _of_any_class(usual: Plan) -> Plan:
             value = value.tolist()
         if not isinstance(value, abc.Mapping if is_map else (list, tuple, deque, abc.Set)):
             return None
-        own = (
-            plan_of_instances(type(value))
-            if isinstance(value, list | tuple | set | frozenset | dict)
-            else usual
-        )
+        has_own_type = isinstance(value, list | tuple | set | frozenset | dict)
+        own = plan_of_instances(type(value)) if has_own_type else usual
         type_name = getattr(value, "type_name", own.type_name)
         parts = {"key": usual.key} if is_map else {}
         plan = Plan(usual.kind, usual.expected, accepts=object, item=usual.item, type_name=type_name, **parts)
         return Planned(value, plan)
 
     return Plan(Kind.CHOICE, usual.expected, members={_mark(usual): usual}, select=select)
+
+
+def _by_marks(union: Shape, plans: dict[Shape, Plan]) -> dict[Any, Plan]:
+    """The plans of a union's members, by the class names and the wire families that pick them."""
+    members: dict[Any, Plan] = {}
+    for plan in plans.values():
+        mark = _mark(plan)
+        if mark is not None and members.setdefault(mark, plan) is not plan:
+            raise SerializationError(f"the members of {union} cannot be told apart on the wire")
+        if plan.record and plan.cls:
+            members |= dict.fromkeys(names_read(plan.cls, plan.record.class_name), plan)
+    records = [plan for member, plan in plans.items() if member.form is Form.RECORD]
+    if len(records) == 1:  # A map may come in place of its object.
+        members.setdefault(Family.MAP_TAG, records[0])
+    if listed := members.get(Family.LIST_TAG):
+        members[ENUM_SET] = members[PACKED] = listed
+    return members
 
 
 def _mark(plan: Plan) -> Family | str | None:

@@ -260,6 +260,10 @@ cdef class Entries(Container):
         cdef Converter converter = self.item
         cdef Py_ssize_t count = 0
         failure = None
+        if has_unset_list(source):  # It is a model that is read as a dict, or would be taken for one.
+            if dumping:
+                raise Mismatch(f"the key {UNSET_KEY!r} has a meaning of its own in JSON")
+            source = {name: item for name, item in source.items() if name != UNSET_KEY}
         for name, item in source.items():
             try:
                 if self.members is not None:
@@ -280,6 +284,13 @@ cdef class Entries(Container):
         if failure is not None:
             raise failure
         return source if entries is None else entries
+
+
+cdef bint has_unset_list(dict entries) except -1:
+    listed = entries.get(UNSET_KEY)
+    if type(listed) is not list or not listed:
+        return False
+    return all([type(name) is str and name in entries for name in <list>listed])
 
 
 def as_set(list items):

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
-from pathlib import PurePath
 
 import pytest
 import trustme
@@ -124,11 +123,13 @@ def test_list(cli, server):
     assert services["demo.Shop:1.0"][1]["signature"] == ["long", "long"]
 
 
-def test_list_shows_a_result_that_has_no_java_type(cli, server):
+def test_list_shows_a_result_that_has_no_java_type(cli, server, monkeypatch):
+    monkeypatch.setattr(bolt.serializers, "_has_registered", lambda: True)
+
     @bolt.service("own.Files")
     class Files:
-        def home(self) -> PurePath:  # For a serializer of the user's own.
-            return PurePath("/")
+        def home(self) -> range:  # For a serializer of the user's own.
+            return range(1)
 
     server.add(Files())
     assert "Object home()" in cli("list", server.address).out

@@ -178,6 +178,14 @@ def test_a_union_whose_members_look_alike_is_refused(any_travel):
         any_travel(PurePosixPath("/a"), str | PurePosixPath)
 
 
+def test_a_registered_member_of_a_union_needs_no_equality(travel):
+    class Token:
+        pass
+
+    java.register(Token, str, encode=lambda _: "token", decode=lambda _: Token())
+    assert [type(each) for each in travel([Token(), 1], list[Token | float])] == [Token, float]
+
+
 def test_java_names(travel):
     assert b"\x07petName\x04legs\x06chipID\x06tricks" in dumps(Dog("Rex"))
     assert b"latin_name" in dumps(Plant("rosa"))

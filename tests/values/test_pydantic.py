@@ -246,6 +246,11 @@ def test_any_peer_gets_the_defaults_and_can_tell_a_missing_field(any_travel):
     assert any_travel(unnamed(), unnamed, Plain) == Plain(100)
 
 
+def test_a_reader_without_the_model_sees_no_mark(any_travel):
+    unnamed = pydantic.create_model("Unnamed", credit=(int, 100))
+    assert serializers.to_plain(any_travel(unnamed(), unnamed, Any, for_bolt=True)) == {"credit": 100}
+
+
 def test_java_reads_a_model_with_unset_fields(mirror, own_declarations):
     @java.named("values.Samples$Tag")
     class Tag(BaseModel):
