@@ -10,7 +10,7 @@ import signal
 import sys
 import tracemalloc
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 from time import thread_time
 from typing import Annotated, Any
 
@@ -25,7 +25,7 @@ from bolt.hessian import dumps, loads
 from bolt.serializers import JSON, RAW, SNAPPY, codec_for
 from fuzz import envelopes, frames
 from fuzz.keys import as_map, crowded
-from fuzz.samples import FRAME, Model, Node, Pair
+from fuzz.samples import FRAME, Model, Node, Pair, Patch, Tree
 from fuzz.wiring import COMMAND_HEARTBEAT, COMMAND_REQUEST, REQUEST
 
 SMALL, LARGE = 2_000, 16_000
@@ -53,6 +53,10 @@ def doubled(levels, make=lambda part: thing(left=part, right=part)):
     for _ in range(levels):
         value = make(value)
     return value
+
+
+def nested(levels, innermost, wrap):
+    return reduce(lambda part, _: wrap(part), range(levels), innermost)
 
 
 def colliding(count):
@@ -136,6 +140,11 @@ SHAPES = {
         java.TypedList([java.TypedList(range(n), "[long")] * n, "[[long"), np.ndarray
     ),
     "a refused value that doubles": lambda n: hessian(thing(items=[doubled(2 * n.bit_length())]), Short),
+    "errors under many levels": lambda n: hessian(nested(200, ["text"] * n, lambda part: [part, None]), Tree),
+    "maps for objects, many levels deep": lambda n: hessian(
+        nested(200, {"other": [None] * n}, lambda part: {"next": part}), Node
+    ),
+    "fields that pydantic converts": lambda n: hessian([{"count": "2"} for _ in range(n)], list[Patch]),
     "a huge integer": lambda n: hessian(1 << 256 * n, java.BigInteger),
     "a huge decimal as a key": lambda n: hessian(as_set([thing("java.math.BigDecimal", value="7" * 64 * n)])),
     "shared stack traces": lambda n: hessian(

@@ -18,7 +18,7 @@ cdef enum:
     SMALL_TABLE = 21  # As many slots as Python's small-object allocator serves.
     SHORT_VALUE = 64
     STEPS_A_BYTE = 4  # Of a value that is read once more.
-    STEPS_A_REWIND = 200
+    STEPS_TO_FORGET = 200  # The values that were replayed, which may then be replayed again.
 
 
 @cython.final
@@ -72,7 +72,9 @@ cdef class History(Input):
 
     cdef int rewind(self, Mark mark) except -1:
         """Forgets what was read since the mark, some of which may be half made."""
-        self.spending().spend(STEPS_A_REWIND + STEPS_A_BYTE * max(self.position - mark.position, 0))
+        self.spending().spend(STEPS_A_BYTE * max(self.position - mark.position, 0))
+        if self.replayed is not None:
+            self.budget.spend(STEPS_TO_FORGET)
         self.position, self.next_slot, self.replayed = mark.position, mark.next_slot, None
         self.depth, self.converting, self.replaying = mark.depth, mark.converting, mark.replaying
         while not self.replaying and self.slot_count > self.next_slot:

@@ -32,10 +32,10 @@ from bolt.java._shapes import (
     Shape,
     conversion_of,
     declared_exception,
-    entries_of,
     shape_of,
     shape_of_instances,
 )
+from bolt.java._typed_dicts import entries_of
 
 # Java never writes these interfaces as a type, and reads them as ArrayList and HashSet.
 TUPLE_TYPE = "java.util.Collection"

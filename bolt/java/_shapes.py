@@ -9,7 +9,6 @@ import typing
 from collections import abc
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
 from importlib.util import find_spec
 from typing import Any, NamedTuple, get_args, get_origin
 
@@ -24,7 +23,7 @@ from bolt.java._declarations import (
     naming_of,
     origin_of,
 )
-from bolt.java._mismatch import Mismatch, instance_check, joined
+from bolt.java._mismatch import instance_check
 from bolt.java._standard import standard_conversion
 from bolt.java._throwable import StackFrame, Throwable
 from bolt.java._types import JAVA_CLASSES
@@ -73,7 +72,7 @@ class Shape(NamedTuple):
         if self.form is Form.LITERAL:
             return " or ".join(repr(value) for _, value in self.detail)
         if isinstance(self.detail, Deferred):
-            return str(self.detail.origin.__name__)
+            return " | ".join(each.origin.__name__ for each in (self.detail, *self.detail.alternatives))
         name = {object: "Any", types.NoneType: "None"}.get(self.cls, self.cls.__name__)
         prefix = "java." if self.cls.__module__.startswith("bolt.java") else ""
         if self.form is Form.REGISTERED:
@@ -105,6 +104,8 @@ class Deferred(NamedTuple):
     args: tuple[Shape, ...]
     validated: bool
     enums_by_value: bool
+    alternatives: tuple["Deferred", ...] = ()
+    """The other TypedDicts of a union."""
 
     def scope(self) -> Scope:
         require_bounded(self.origin, self.args)
@@ -280,33 +281,9 @@ def expanded(shape: Shape, outer: tuple[Any, ...] = ()) -> Shape:
         "Alias", (), {"__annotations__": {"value": alias.__value__}, "__module__": alias.__module__}
     )
     found = shape_of(hints_of(holder, names)["value"], scope._replace(expanding=(*outer, alias)))
-    if shape in _members(found):
+    if shape in members_of(found):
         raise SerializationError(f"the alias {alias.__name__} stands for itself")
     return found
-
-
-def entries_of(shape: Shape) -> tuple[dict[str, Shape], abc.Callable[[Any], None]]:
-    """The shapes of a TypedDict's values, and a check that a dict has the keys that it requires."""
-    cls, scope = shape.detail.origin, shape.detail.scope()
-    hints = hints_of(cls)
-
-    def is_required(key: str) -> bool:
-        # The class's own list is wrong for annotations that were strings when it was made.
-        hint = hints[key]
-        while (name := getattr(get_origin(hint), "__name__", None)) in ("Annotated", "ReadOnly"):
-            hint = get_args(hint)[0]
-        return name == "Required" or (name != "NotRequired" and key in cls.__required_keys__)
-
-    required = list(filter(is_required, hints))
-
-    def check(entries: Any) -> None:
-        missing = [
-            Mismatch(f"the key {key!r} is missing", kind="missing") for key in required if key not in entries
-        ]
-        if missing:
-            raise reduce(joined, missing)
-
-    return {key: shape_of(hint, scope) for key, hint in hints.items()}, check
 
 
 def hints_of(cls: type, names: abc.Mapping[str, Any] = types.MappingProxyType({})) -> dict[str, Any]:
@@ -396,19 +373,33 @@ def _shape_of_class(cls: type, arguments: tuple[Any, ...], scope: Scope) -> Shap
 
 
 def union_of(shapes: list[Shape]) -> Shape:
-    flat = [part for shape in shapes for part in _members(shape)]
+    flat = [part for shape in shapes for part in members_of(shape)]
     members = tuple(dict.fromkeys(shape for shape in flat if shape.cls is not types.NoneType))
     if ANY in members:
         return ANY
+    members = _with_one_typed_dict(members)
     if not members:
         return shape_of(None)
     shape = members[0] if len(members) == 1 else Shape(Form.UNION, object, members)
     return Shape(Form.OPTIONAL, shape.cls, (shape,)) if shape_of(None) in flat else shape
 
 
-def _members(shape: Shape) -> tuple[Shape, ...]:
+def _with_one_typed_dict(members: tuple[Shape, ...]) -> tuple[Shape, ...]:
+    """Folds the TypedDicts of a union into one member, since all are just maps on the wire."""
+    typed = [each for each in members if each.form is Form.MAP and isinstance(each.detail, Deferred)]
+    others = tuple(each for each in members if each not in typed)
+    if not typed or Shape(Form.MAP, dict, (ANY, ANY)) in others:
+        return others
+    parts = (
+        part for each in typed for part in (each.detail._replace(alternatives=()), *each.detail.alternatives)
+    )
+    first, *rest = dict.fromkeys(parts)
+    return (*others, typed[0]._replace(detail=first._replace(alternatives=tuple(rest))))
+
+
+def members_of(shape: Shape) -> tuple[Shape, ...]:
     if shape.form is Form.OPTIONAL:
-        return (*_members(shape.args[0]), shape_of(None))
+        return (*members_of(shape.args[0]), shape_of(None))
     return shape.args if shape.form is Form.UNION else (shape,)
 
 

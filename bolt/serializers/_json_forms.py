@@ -28,6 +28,7 @@ from bolt.java._mismatch import Mismatch, TimeOutOfRange, in_field, instance_che
 from bolt.java._records import Record, match_fields, record_of, subclass_shape, take_apart, with_undeclared
 from bolt.java._scalars import INTEGER_BITS
 from bolt.java._shapes import ANY, ANY_CLASS, Form, Shape, shape_of
+from bolt.java._typed_dicts import entries_of
 from bolt.serializers import _json_arrays
 from bolt.serializers._json_parse import parse
 from bolt.serializers._json_scalars import (
@@ -198,7 +199,7 @@ class Compiler:
         )
 
         def add_members() -> None:
-            shapes, check = _shapes.entries_of(shape)
+            shapes, check = entries_of(shape)
             entries.members = {key: self.converter(each) for key, each in shapes.items()}
             entries.finish = lambda found: check(found) or found
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pydantic
@@ -172,6 +172,13 @@ class Cell:
 def test_a_key_costs_only_the_fields_that_its_hash_uses(travel):
     (arrived,) = travel({doubled(partial(Cell, 1))}, set[Cell])
     assert arrived.left is arrived.right
+
+
+def test_many_fields_that_a_model_converts():
+    text = Annotated[str, pydantic.BeforeValidator(lambda value: value or "")]
+    row = pydantic.create_model("Row", **dict.fromkeys("abcdefgh", (text, ...)))
+    nulls = [java.Object("a.Row", dict.fromkeys("abcdefgh")) for _ in range(20_000)]
+    assert loads(dumps(nulls), list[row])[-1].h == ""
 
 
 def test_errors_cannot_be_made_to_repeat_work():

@@ -46,6 +46,17 @@ class Box(typing_extensions.TypedDict, Generic[T], total=False):
     content: ReadOnly[T]
 
 
+class Asked(typing.TypedDict):
+    role: typing.Literal["user"]
+    content: str | list[Spot]
+
+
+class Answered(typing.TypedDict):
+    role: typing.Literal["model"]
+    content: list[Status] | None
+    cost: Decimal
+
+
 Tree = TypeAliasType("Tree", "Spot | list[Tree]")
 Nested = TypeAliasType("Nested", "dict[str, Nested[T] | T | None]", type_params=(T,))
 Growing = TypeAliasType("Growing", "list[Growing[list[T]]]", type_params=(T,))
@@ -57,6 +68,15 @@ Growing = TypeAliasType("Growing", "list[Growing[list[T]]]", type_params=(T,))
         (Message, {"status": Status.NEW, "replies": [{"status": Status.PAID, "spot": Spot(1)}], "other": 1}),
         (Box[Decimal], {"content": Decimal("1.10")}),
         (Box[Spot], {}),
+        (
+            list[Asked | Answered | None],
+            [
+                {"role": "user", "content": [Spot(1)]},
+                {"role": "model", "content": [Status.NEW], "cost": Decimal("0.10")},
+                None,
+            ],
+        ),
+        (Asked | dict, {"any": 1}),
         (Tree, [Spot(1), [[Spot(2)], []]]),
         (Nested[Status], {"a": {"b": {"c": Status.NEW, "d": None}}}),
         (Path, Path("/a b/c")),
@@ -98,6 +118,7 @@ def test_a_defaultdict_gets_its_factory_from_the_annotation(any_travel):
     [
         ({"status": "NEW"}, Message, None, "value['status']: expected a member of Status"),
         ({"spot": {"x": 1}}, Any, Message, "the key 'status' is missing"),
+        ({"role": "tool"}, Asked | Answered, None, "value['role']: expected 'user' | 'model'"),
         ([[1]], Tree, None, "value[0][0]: expected"),
         ([], Growing[int], None, "grow without end"),
         ("/a", Path, None, "expected Path, got str"),
