@@ -50,11 +50,11 @@ cdef class Buffer:
             self.end += span.size
         return 0
 
-    cdef clear(self):
+    cdef int clear(self) except -1:
         self.storage, self.data = None, NULL
         self.start = self.end = self.capacity = 0
 
-    cdef trim(self):
+    cdef int trim(self) except -1:
         if self.start == self.end:
             self.clear()
 
@@ -83,13 +83,13 @@ cdef class WriteBuffer:
         self.size += span.size
         return 0
 
-    cdef attach(self, list pieces, Py_ssize_t size):
+    cdef int attach(self, list pieces, Py_ssize_t size) except -1:
         """Takes `bytes` objects, and views of them, by reference."""
         self.seal_tail()
         self.pieces.extend(pieces)
         self.size += size
 
-    cdef seal_tail(self):
+    cdef int seal_tail(self) except -1:
         if self.tail.unread().size:
             self.pieces.append(copy_of(self.tail.unread()))
         self.tail.start = self.tail.end = 0
@@ -104,7 +104,7 @@ cdef class WriteBuffer:
             vectors[index], skipped = iovec(<void*>(span.data + skipped), span.size - skipped), 0
         return count
 
-    cdef drop(self, Py_ssize_t size):
+    cdef int drop(self, Py_ssize_t size) except -1:
         cdef Py_ssize_t count = 0
         self.size -= size
         self.taken += size
@@ -131,7 +131,7 @@ cdef class WriteBuffer:
             data += part
         return data
 
-    cdef clear(self):
+    cdef int clear(self) except -1:
         self.pieces.clear()
         self.tail.clear()
         self.size = self.skipped = 0

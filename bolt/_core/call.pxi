@@ -82,7 +82,7 @@ cdef class Call(Pending):
 
     # The start
 
-    cdef prepare(self, bint on_running_loop):
+    cdef int prepare(self, bint on_running_loop) except -1:
         """Starts the clock, encodes the request and finds its destination. It raises if it cannot."""
         cdef Options options = self.options
         cdef Operation operation = self.operation
@@ -106,12 +106,12 @@ cdef class Call(Pending):
             self.refuse(error)
         self.deadline = self.final_deadline
 
-    cdef refuse(self, error):
+    cdef int refuse(self, error) except -1:
         """Raises, for a call that cannot start, once its hooks have heard."""
         self.end(None, error)
         self.outcome()
 
-    cdef inherit(self, Scope parent):
+    cdef int inherit(self, Scope parent) except -1:
         if not self.oneway:
             self.final_deadline = min(self.final_deadline, parent.deadline)
         if parent.has_baggage():
@@ -126,7 +126,7 @@ cdef class Call(Pending):
             (self.parent.deadline if self.has_default_timeout else self.final_deadline) - self.started
         )
 
-    cdef trace(self):
+    cdef int trace(self) except -1:
         cdef OutgoingRpc rpc = OutgoingRpc.__new__(OutgoingRpc)
         rpc.hooks, rpc.header, rpc.request = self.options.hooks, self.header, self.request
         rpc.service, rpc.method = self.operation.service_name, self.operation.method_name
@@ -134,7 +134,7 @@ cdef class Call(Pending):
         self.rpc = rpc
         rpc.start()
 
-    cdef set_header(self, bytes header):
+    cdef int set_header(self, bytes header) except -1:
         cdef Operation operation = self.operation
         if operation.command == COMMAND_HEARTBEAT:
             header = b""
@@ -142,13 +142,13 @@ cdef class Call(Pending):
         self.header = header + operation.header if header else operation.header
         self.check_size()
 
-    cdef inline check_size(self):
+    cdef inline int check_size(self) except -1:
         check_sizes(
             self.operation.class_name, self.header, self.body,
             self.options.max_header_size, self.options.max_frame_size,
         )
 
-    cdef start(self):
+    cdef int start(self) except -1:
         cdef Channel channel
         self.destination.calls += 1
         self.set_deadline(self.deadline)
@@ -165,7 +165,7 @@ cdef class Call(Pending):
         if (extended := self.extended) is not None and self.needs_channel():
             (<Extended>extended).make_plain()  # The caller may change its arguments while the call waits.
 
-    cdef charge_to_destination(self, Channel channel):
+    cdef int charge_to_destination(self, Channel channel) except -1:
         """No one waits for a submitted call to find room, so a limit must stop them from piling up."""
         cdef Py_ssize_t size = len(self.body if self.extended is None else self.extended.body) + sizeof(Call)
         cdef Py_ssize_t limit = self.options.max_queued_bytes
@@ -177,7 +177,7 @@ cdef class Call(Pending):
         self.charge = size
         self.destination.queued_bytes += size
 
-    cdef inline refund(self):
+    cdef inline int refund(self) except -1:
         if self.charge:
             self.destination.queued_bytes -= self.charge
             self.charge = 0
@@ -206,16 +206,16 @@ cdef class Call(Pending):
             self.final_deadline = min(self.started + timeout, cap)
             self.set_deadline(self.final_deadline)
 
-    cpdef send(self, Channel channel):
+    cpdef int send(self, Channel channel) except -1:
         cdef OutgoingRpc rpc = self.rpc
         if self.extended is not None and not self.choose_body(channel):
-            return
+            return 0
         if rpc is not None:
             rpc.request_size = len(self.body)
             try:
                 self.set_header(rpc.before_send(channel.peer, monotonic()))
             except SerializationError as error:
-                return self.fail(error)
+                self.fail(error)
         if self.options.attempt_timeout and self.idempotent:
             self.set_deadline(min(self.final_deadline, monotonic() + self.options.attempt_timeout))
         if self.needs_channel():
@@ -249,7 +249,7 @@ cdef class Call(Pending):
             self.withdraw()
             self.send(channel)
 
-    cdef set_deadline(self, double deadline):
+    cdef int set_deadline(self, double deadline) except -1:
         self.deadline = deadline
         if self.event is None and not self.done:
             self.destination.scheduler.watch(self)
@@ -261,7 +261,7 @@ cdef class Call(Pending):
         cdef int command = COMMAND_REPLY if self.operation.command == COMMAND_REQUEST else COMMAND_HEARTBEAT
         return frame.command == command and self.offset >= 0 and not self.oneway
 
-    cdef inline withdraw(self):
+    cdef inline int withdraw(self) except -1:
         """Leaves its queue or channel, so that it is never sent or its reply is dropped."""
         if self.channel is not None:
             self.channel.forget(self)
@@ -272,18 +272,20 @@ cdef class Call(Pending):
 
     # Reports, from any thread
 
-    cdef report(self, News news):
+    cdef int report(self, News news) except -1:
         if self.done or self.news != NO_NEWS:
-            return
+            return 0
         cdef Channel channel = self.channel
         self.news = news
         self.withdraw()
-        if self.event is not None:
-            self.event.set() if channel is None else channel.transport.wake(self.event)
+        if self.event is not None and channel is not None:
+            channel.transport.wake(self.event)
+        elif self.event is not None:
+            self.event.set()
         elif self.coroutine is None or self.coroutine.wakeup is not None:  # Else its task is yet to look.
             self.destination.scheduler.submit(self)
 
-    cdef report_loss(self, error, bint was_sent):
+    cdef int report_loss(self, error, bint was_sent) except -1:
         self.cause, self.was_sent = error, was_sent
         self.report(LOST)
 
@@ -316,10 +318,10 @@ cdef class Call(Pending):
 
     # The owner's part
 
-    cdef run(self):
+    cdef int run(self) except -1:
         self.advance()
 
-    cdef advance(self):
+    cdef int advance(self) except -1:
         cdef News news = self.news
         self.news = NO_NEWS
         if self.done:
@@ -345,7 +347,7 @@ cdef class Call(Pending):
         message = f"timed out after {limit:.3g} s, waiting for {stage}"
         return CallTimeoutError(message, may_have_run=self.was_sent)
 
-    cdef read_reply(self):
+    cdef int read_reply(self) except -1:
         cdef const FrameView* frame = &self.reply
         _storage, self.reply_storage = self.reply_storage, None  # Held here, in case the call is cancelled.
         if self.rpc is not None:
@@ -372,7 +374,7 @@ cdef class Call(Pending):
             return self.finish(result, None)
         self.attempt_failed(failure)
 
-    cdef take_headers(self, bytes header):
+    cdef int take_headers(self, bytes header) except -1:
         cdef Scope parent = self.parent
         check_sizes(b"", header, b"", self.options.max_header_size, self.options.max_frame_size)
         if self.options.response_headers is not None:
@@ -380,7 +382,7 @@ cdef class Call(Pending):
         if parent is not None and RESPONSE_BAGGAGE.encode() in header:
             parent.response_baggage.update(unprefixed(RESPONSE_BAGGAGE, decode_headers(header)))
 
-    cdef attempt_failed(self, error):
+    cdef int attempt_failed(self, error) except -1:
         if not (isinstance(error, BoltError) and self.destination.should_retry(self, error)):
             return self.finish_with(error)
         self.may_have_run = self.may_have_run or error.may_have_run
@@ -392,15 +394,15 @@ cdef class Call(Pending):
 
     # The end
 
-    cdef finish_with(self, error):
+    cdef int finish_with(self, error) except -1:
         if isinstance(error, BoltError):
             error.call, error.peer = self.operation.name, error.peer or self.peer
             error.may_have_run = error.may_have_run or self.may_have_run
         self.finish(None, error)
 
-    cdef finish(self, result, error):
+    cdef int finish(self, result, error) except -1:
         if self.done:
-            return
+            return 0
         self.end(result, error)
         if self.error is not None:
             name = type(self.error).__name__
@@ -418,7 +420,7 @@ cdef class Call(Pending):
             self.end(None, None if self.rpc is None else asyncio.CancelledError())
             self.coroutine = self.future = None
 
-    cdef end(self, result, error):
+    cdef int end(self, result, error) except -1:
         self.done = True
         self.withdraw()
         self.refund()
@@ -428,10 +430,10 @@ cdef class Call(Pending):
             self.body, self.extended, self.request, self.resolver = b"", None, None, None
         if self.rpc is not None:
             rpc, self.rpc = self.rpc, None
-            error = rpc.finish(result, error)
+            error = rpc.conclude(result, error)
         self.result, self.error = result, error
 
-    cdef wait(self):
+    cdef int wait(self) except -1:
         """Blocks the caller's thread until the call has ended."""
         cdef double left
         while not self.done:

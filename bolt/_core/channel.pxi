@@ -93,7 +93,7 @@ cdef class Channel(Job):
         cdef uint8_t* space = self.inbox.reserve(room)
         return Span(space, max(room, min(self.inbox.capacity - self.inbox.end, missing)))
 
-    cdef received(self, Py_ssize_t size):
+    cdef int received(self, Py_ssize_t size) except -1:
         """Settles every whole frame, now that `size` more bytes of `read_space` are filled."""
         cdef FrameView frame
         self.inbox.end += size
@@ -111,7 +111,7 @@ cdef class Channel(Job):
         if self.partial_since == 0 and self.inbox.unread().size:
             self.partial_since = self.last_read
 
-    cdef inline settle(self, FrameView* frame, storage):
+    cdef inline int settle(self, FrameView* frame, storage) except -1:
         if self.framing.protocol == 0:
             self.framing = frame.framing
         if frame.type == TYPE_REPLY:
@@ -122,7 +122,7 @@ cdef class Channel(Job):
             self.peer_uses_notice_id |= frame.id == NOTICE_ID
             self.requests.add(frame, storage)
 
-    cdef match_reply(self, FrameView* frame, storage):
+    cdef int match_reply(self, FrameView* frame, storage) except -1:
         cdef Call call = <Call>self.table.get(frame.id)
         if call is None:
             take_control_reply(self, frame)
@@ -133,7 +133,7 @@ cdef class Channel(Job):
 
     # Writing
 
-    cdef send(self, Call call):
+    cdef int send(self, Call call) except -1:
         """Queues a call. It becomes a frame only when there is room, so until then it can be taken back."""
         if self.error is not None or (self.retiring and call.operation.command != COMMAND_HEARTBEAT):
             return call.report_loss(self.error or CLOSING, False)
@@ -151,11 +151,11 @@ cdef class Channel(Job):
         else:
             self.flush_soon(1)
 
-    cdef forget(self, Call call):
+    cdef int forget(self, Call call) except -1:
         self.oneways -= call.oneway
         self.table.remove(call)
 
-    cdef write_frame(self, FrameView* frame, body, Call call):
+    cdef int write_frame(self, FrameView* frame, body, Call call) except -1:
         """Adds a frame to the outbox. That of a call is dropped if the call has just ended."""
         cdef uint8_t[LONGEST_FIXED_PART] fixed_part
         cdef uint8_t[CRC_SIZE] crc
@@ -167,7 +167,7 @@ cdef class Channel(Job):
             crc_size = put32(crc, frame_crc(frame)) - crc
         # Other threads may have run until now. From here on none can, so frames do not interleave.
         if self.error is not None or (call is not None and not call.is_queued_on(self)):
-            return
+            return 0
         if call is not None:
             call.offset = self.outbox.position()
         self.outbox.append(Span(&fixed_part[0], write_fixed_part(frame, fixed_part)))
@@ -181,7 +181,7 @@ cdef class Channel(Job):
             self.outbox.append(frame.body)
         self.outbox.append(Span(&crc[0], crc_size))
 
-    cdef reply(self, FrameView* frame, body):
+    cdef int reply(self, FrameView* frame, body) except -1:
         """Adds a reply to the outbox, ahead of the calls that wait for room. A flush must follow."""
         self.has_reply_backlog |= self.is_blocked
         self.write_frame(frame, body, None)
@@ -189,12 +189,12 @@ cdef class Channel(Job):
     cdef inline bint is_overfull(self) noexcept:
         return self.is_blocked and self.outbox.size >= self.max_queued_bytes
 
-    cdef flush_soon(self, int calls):
+    cdef int flush_soon(self, int calls) except -1:
         """Flushes now, unless more frames are about to come that could share the system call."""
         if self.outbox.size >= LARGEST_BATCH or not self.transport.defers_flush(calls):
             self.flush()
 
-    cdef run(self):
+    cdef int run(self) except -1:
         self.flush()
 
     cpdef flush(self):
@@ -247,7 +247,7 @@ cdef class Channel(Job):
                 self.unwritten_oneways.append(call)
         return self.outbox.size > 0
 
-    cdef report_written_oneways(self):
+    cdef int report_written_oneways(self) except -1:
         cdef Call call
         cdef Queue unwritten = self.unwritten_oneways
         while unwritten.count and (<Call>unwritten.first()).end_offset <= self.transport.written:
@@ -281,13 +281,13 @@ cdef class Channel(Job):
             if call.is_queued_on(self) and call.operation.command != COMMAND_HEARTBEAT:
                 call.report_loss(CLOSING, False)
 
-    cdef break_off(self, failure):
+    cdef int break_off(self, failure) except -1:
         """Stops reading, from any thread. The loop closes it once it has started what came before."""
         if self.failure is None:
             self.failure = failure
             self.requests.schedule()
 
-    cdef on_requests_started(self):
+    cdef int on_requests_started(self) except -1:
         if self.failure is None:
             self.transport.resume_reading()
         elif self.error is None:
@@ -312,7 +312,7 @@ cdef class Channel(Job):
         self.unsent_calls.clear()
         self.unwritten_oneways.clear()
 
-    cdef release(self):
+    cdef int release(self) except -1:
         """The socket is closed. This frees the buffers at once, and leaves no cycle for the collector."""
         self.inbox.clear()
         self.outbox.clear()
@@ -339,7 +339,7 @@ cdef inline int32_t milliseconds(double seconds) noexcept:
     return <int32_t>min(max(ceil(seconds * 1000), 1), <double>INT32_MAX)
 
 
-cdef check_sizes(bytes class_name, bytes header, body, Py_ssize_t max_header, Py_ssize_t max_frame):
+cdef int check_sizes(bytes class_name, bytes header, body, Py_ssize_t max_header, Py_ssize_t max_frame) except -1:
     """A peer would close the connection over a frame that is too large, so it fails here instead."""
     if len(class_name) > LONGEST_NAME:
         raise SerializationError(f"a class name of {len(class_name)} bytes exceeds {LONGEST_NAME}")

@@ -32,7 +32,7 @@ cdef class Features:
     def __cinit__(self):
         self.agreed, self.waiting = frozenset(), {}
 
-    cdef settle(self, Channel channel):
+    cdef int settle(self, Channel channel) except -1:
         """The answer has come, or never will. Choosing a body may run user code, so the loop does that."""
         self.is_pending = False
         calls, self.waiting = list(self.waiting), {}
@@ -85,11 +85,11 @@ cdef FrameView new_heartbeat(Channel channel) except *:
     return new_frame(channel.framing, TYPE_REQUEST, COMMAND_HEARTBEAT, channel.table.next_id())
 
 
-cdef answer_heartbeat(Channel channel, const FrameView* heartbeat):
+cdef int answer_heartbeat(Channel channel, const FrameView* heartbeat) except -1:
     cdef FrameView frame = new_frame(heartbeat.framing, TYPE_REPLY, COMMAND_HEARTBEAT, heartbeat.id)
     cdef bytes header = b""
     if heartbeat.type == TYPE_ONEWAY or channel.is_overfull():
-        return
+        return 0
     if channel.features.agree(heartbeat.header, OFFER):
         header = feature_header(ACCEPT, channel.features.agreed)
     frame.header = span_of(header)
@@ -97,7 +97,7 @@ cdef answer_heartbeat(Channel channel, const FrameView* heartbeat):
     channel.flush_soon(0)
 
 
-cdef take_control_reply(Channel channel, const FrameView* frame):
+cdef int take_control_reply(Channel channel, const FrameView* frame) except -1:
     """For a reply that no call awaits. Most are just late."""
     cdef Features features = channel.features
     if frame.command == COMMAND_REPLY and frame.id == NOTICE_ID:

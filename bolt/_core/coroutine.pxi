@@ -40,12 +40,12 @@ cdef class CallCoroutine(FutureLike):
         call, self.call = self.call, None
         return call.outcome()
 
-    cdef discard(self):
+    cdef int discard(self) except -1:
         call, self.call = self.call, None
         if call is not None:
             call.abandon()
 
-    cdef resume_task(self):
+    cdef int resume_task(self) except -1:
         wakeup, context = self.wakeup, self.context
         self.wakeup = self.context = None
         if wakeup is not None:

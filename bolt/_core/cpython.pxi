@@ -39,13 +39,13 @@ cdef inline bint is_awaitable(value) except -1:
     return (slots != NULL and slots.am_await != NULL) or (type(value) is GeneratorType and isawaitable(value))
 
 
-cdef set_awaited(future, bint awaited):
+cdef int set_awaited(future, bint awaited) except -1:
     """A task waits only on a future that carries this mark, and takes the mark off."""
     if getattr(future, "_asyncio_future_blocking", None) is not None:
         future._asyncio_future_blocking = awaited
 
 
-cdef allow_dropping(task):
+cdef int allow_dropping(task) except -1:
     """Keeps asyncio from complaining if the task's loop is dropped while the task waits."""
     asyncio.Task.__setattr__(task, "_log_destroy_pending", False)
 
@@ -57,17 +57,17 @@ cdef class FutureLike:
     cdef public object _asyncio_future_blocking  # None until it is awaited, or `gather` would not wrap it.
     cdef readonly object _loop
 
-    cdef inline mark_awaited(self, loop):
+    cdef inline int mark_awaited(self, loop) except -1:
         self._loop, self._asyncio_future_blocking = loop, True
 
 
-cdef freeze_if_unshared(result):
+cdef int freeze_if_unshared(result) except -1:
     """Makes a numpy array read-only if the caller's is the only way to reach its memory.
 
     A read-only array is sent without a copy. No one can notice the change, as no one else has the array.
     """
     if reference_count(<PyObject*>result) != 1 or not _arrays.is_ndarray(result):
-        return
+        return 0
     base = result.base
     if base is None:
         result.flags.writeable = False

@@ -37,7 +37,7 @@ cdef class Dispatcher(Job):
         self.is_closed = True
         return self.tasks.cancel_all()
 
-    cdef dispatch(self, Request request, str refusal):
+    cdef int dispatch(self, Request request, str refusal) except -1:
         if self.is_closed:
             refusal = failures.DRAINING
         if request.route is None:  # One that was put back has been here before.
@@ -66,13 +66,15 @@ cdef class Dispatcher(Job):
             if processor is None:
                 name = copy_of(frame.class_name).decode(errors="replace")
                 request.set_reply("not_found", failures.not_found(name, self.format))
-                return self.log_sample(request, "has no handler", name)
+                self.log_sample(request, "has no handler", name)
+                return None
             try:
                 request.invocation = processor.open(frame)
             except NotFoundError as miss:
                 reply = processor.not_found_reply(miss.message, self.format.using(frame.serializer))
                 request.set_reply("not_found", reply)
-                return self.log_sample(request, "has no handler", miss.message)
+                self.log_sample(request, "has no handler", miss.message)
+                return None
         except Exception as error:
             self.reject_undecodable(request, error)
             return error
@@ -92,12 +94,12 @@ cdef class Dispatcher(Job):
                 return <Processor>processor
         return None
 
-    cdef reject_undecodable(self, Request request, error):
+    cdef int reject_undecodable(self, Request request, error) except -1:
         reply = failures.failure(Status.REQUEST_NOT_DESERIALIZABLE, error, self.format)
         request.set_reply("undecodable", reply)
         self.log_sample(request, "could not be decoded", str(error))
 
-    cdef refuse(self, Request request, str reason):
+    cdef int refuse(self, Request request, str reason) except -1:
         request.set_reply("dropped" if request.oneway else "busy", failures.refusal(reason))
         if request.channel.is_overfull():
             request.reply_body = None  # Or a peer that only ever sends could pile up refusals without end.
@@ -105,7 +107,7 @@ cdef class Dispatcher(Job):
             self.log_sample(request, "was refused", reason)
         request.finish()
 
-    cdef enqueue(self, Request request, pool):
+    cdef int enqueue(self, Request request, pool) except -1:
         if pool is not self.batch_pool or request.oneway:
             self.run()
         if request.oneway:
@@ -115,20 +117,20 @@ cdef class Dispatcher(Job):
         self.batch.append(request)
         self.scheduler.hold(self)
 
-    cdef run(self):
+    cdef int run(self) except -1:
         if self.batch:
             batch, self.batch = self.batch, []
             for request, reason in self.batch_pool.offer(batch):
                 self.refuse(request, reason)
 
-    cdef count(self, Request request):
+    cdef int count(self, Request request) except -1:
         if request.outcome == "ok":
             self.successes += 1
         else:
             self.other_outcomes[request.outcome] += 1
         self.active -= 1
 
-    cdef log_sample(self, Request request, str what, detail):
+    cdef int log_sample(self, Request request, str what, detail) except -1:
         # The peer chooses how often this happens, so the log gets a sample and the counters get all.
         if monotonic() >= self.next_log:
             self.next_log = monotonic() + LOG_INTERVAL

@@ -15,7 +15,7 @@ cdef class Event:
         if self.lock != NULL:
             PyThread_free_lock(self.lock)
 
-    cpdef set(self):
+    cpdef void set(self) noexcept:
         self.is_set = True
         if self.is_sleeping:
             self.is_sleeping = False

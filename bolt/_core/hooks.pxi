@@ -36,7 +36,7 @@ cdef class Hooks:
         self.server_received = bound(tracers, "server_received")
         self.server_send = bound(reversed(tracers), "server_send")
 
-    cdef enter(self, Rpc rpc):
+    cdef int enter(self, Rpc rpc) except -1:
         """Raises what an interceptor refuses the call with. `leave` must follow either way."""
         rpc.entered = []
         for interceptor in self.interceptors:
@@ -78,7 +78,7 @@ cdef tuple bound(tracers, str name):
     return tuple([getattr(tracer, name) for tracer in tracers])
 
 
-cdef fire(tuple hooks, Rpc rpc, variables):
+cdef int fire(tuple hooks, Rpc rpc, variables) except -1:
     PyContext_Enter(variables)
     try:
         for hook in hooks:
@@ -123,7 +123,7 @@ cdef class OutgoingRpc(Rpc):
     def response_headers(self):
         return decode_headers(self.reply_header or b"")
 
-    cdef start(self):
+    cdef int start(self) except -1:
         self.side, self.variables = "client", PyContext_CopyCurrent()
         fire(self.hooks.start_rpc, self, PyContext_Copy(self.variables))
         if self.hooks.interceptors:
@@ -143,11 +143,11 @@ cdef class OutgoingRpc(Rpc):
         fire(self.hooks.client_before_send, self, PyContext_Copy(self.variables))
         return self.header if self._headers is None else encode_headers(self._headers)
 
-    cdef retry(self, error):
+    cdef int retry(self, error) except -1:
         self.will_retry = True
         self.ended(error)
 
-    cdef finish(self, result, error):
+    cdef conclude(self, result, error):
         """Returns the error that the caller is to get, or None."""
         self.will_retry, self.response = False, result
         if self.entered:
@@ -159,7 +159,7 @@ cdef class OutgoingRpc(Rpc):
         self.ended(error)
         return error
 
-    cdef ended(self, error):
+    cdef int ended(self, error) except -1:
         self.error, self.duration = error, monotonic() - self.started
         self.outcome = CALL_OUTCOMES.get(type(error), "error")
         fire(self.hooks.client_received, self, PyContext_Copy(self.variables))

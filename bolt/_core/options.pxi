@@ -61,7 +61,7 @@ cdef class Options:
             self.operations.clear()
         self.operations[identity] = operation
 
-    cdef change(self, name, value):
+    cdef int change(self, name, value) except -1:
         if name == "timeout":
             self.timeout = seconds(name, value)
         elif name == "hash_key":

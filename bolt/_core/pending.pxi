@@ -39,7 +39,7 @@ cdef class Table:
             self.last_id += 1
         return <int32_t>self.last_id
 
-    cpdef add(self, Pending entry):
+    cpdef int add(self, Pending entry) except -1:
         if 2 * self.count > self.mask:
             self.grow()
         entry.id = self.next_id()
@@ -50,7 +50,7 @@ cdef class Table:
         cdef Pending entry = <Pending>self.slots[<uint32_t>id & self.mask]
         return entry if entry is not None and entry.id == id else None
 
-    cpdef remove(self, Pending entry):
+    cpdef int remove(self, Pending entry) except -1:
         if self.get(entry.id) is entry:
             self.count -= 1
             exchange(self.slots, <uint32_t>entry.id & self.mask, None)
@@ -63,7 +63,7 @@ cdef class Table:
             self.mask = FEWEST_SLOTS - 1
             del self.slots[FEWEST_SLOTS:]
 
-    cdef grow(self):
+    cdef int grow(self) except -1:
         # In place, because allocating a list could start the garbage collector.
         cdef uint32_t slot, half = self.mask + 1
         for slot in range(half):
@@ -96,7 +96,7 @@ cdef class Deadlines:
             Py_DECREF(<object>self.heap[rank])
         PyMem_Free(self.heap)
 
-    cpdef add(self, Pending entry):
+    cpdef int add(self, Pending entry) except -1:
         """Adds the entry, or moves it after its deadline has changed."""
         cdef void* larger
         if entry.rank == 0:
@@ -111,10 +111,10 @@ cdef class Deadlines:
         elif entry.rank <= self.sorted:
             self.sift(<PyObject*>entry, entry.rank)
 
-    cpdef remove(self, Pending entry):
+    cpdef int remove(self, Pending entry) except -1:
         cdef Py_ssize_t hole = entry.rank
         if not 0 < hole <= self.count or self.heap[hole] != <PyObject*>entry:
-            return
+            return 0
         if hole <= self.sorted:
             self.sorted -= 1
             if hole <= self.sorted:

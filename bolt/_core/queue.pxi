@@ -27,7 +27,7 @@ cdef class Queue:
         self.count -= 1
         return item
 
-    cdef grow(self):
+    cdef int grow(self) except -1:
         # The items before the head have wrapped round, and move to the new half.
         for index in range(len(self.ring)):
             self.ring.append(self.ring[index] if index < self.head else None)
@@ -35,12 +35,12 @@ cdef class Queue:
                 self.ring[index] = None
         self.mask = len(self.ring) - 1
 
-    cdef trim(self):
+    cdef int trim(self) except -1:
         if self.count == 0:
             self.head, self.mask = 0, 1
             del self.ring[2:]
 
-    cdef clear(self):
+    cdef int clear(self) except -1:
         while self.count:
             self.pop()
 

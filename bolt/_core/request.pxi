@@ -29,11 +29,11 @@ cdef class Request(Scope):
     cdef bint is_abandoned(self, double now) noexcept:
         return not self.oneway and (self.channel.error is not None or now >= self.deadline)
 
-    cdef enter(self):
+    cdef int enter(self) except -1:
         """Enters its context variables, which start with nothing but the request."""
         if self.variables is not None:
             PyContext_Enter(self.variables)
-            return
+            return 0
         self.variables = PyContext_New()
         PyContext_Enter(self.variables)
         PyContextVar_Set(scope_variable, self)
@@ -43,7 +43,7 @@ cdef class Request(Scope):
         PyContext_Exit(self.variables)
         return self.variables
 
-    cdef trace(self, error):
+    cdef int trace(self, error) except -1:
         cdef IncomingRpc rpc = IncomingRpc.__new__(IncomingRpc)
         rpc.source, rpc.side, rpc.peer, rpc.oneway = self, "server", self.peer, self.oneway
         rpc.started, rpc.request_size, rpc.error = self.received_at, self.frame.body.size, error
@@ -122,18 +122,21 @@ cdef class Request(Scope):
         else:
             self.channel.requests.put_back(self)
 
-    cdef run(self):
+    def on_loop(self, function):
+        self.dispatcher.scheduler.post(function)
+
+    cdef int run(self) except -1:
         self.dispatcher.tasks.start_in_new_task(self)
 
     # The reply
 
-    cdef succeed(self, result):
+    cdef int succeed(self, result) except -1:
         error = self.leave_interceptors(result, None)
         if error is not None:
             return self.fail(error)
         self.outcome = "ok"
         if self.oneway:
-            return
+            return 0
         try:
             if PyObject_CheckBuffer(result) and self.rpc is None:
                 self.arguments = None  # The result may be one of them.
@@ -151,7 +154,7 @@ cdef class Request(Scope):
             if self.rpc is not None:
                 self.rpc.error = error
 
-    cdef fail(self, error):
+    cdef int fail(self, error) except -1:
         error = self.leave_interceptors(None, error)
         self.outcome = "error"
         if self.is_in_interceptors:
@@ -161,7 +164,7 @@ cdef class Request(Scope):
             report = log.debug if declared_exception(type(error)) and not self.oneway else log.error
             report("%s failed for %s", self.route.name, self.peer, exc_info=error)
         if self.oneway:
-            return
+            return 0
         format = self.dispatcher.format.using(self.frame.serializer)
         try:
             self.set_reply("error", self.route.failure_reply(error, format))
@@ -172,7 +175,7 @@ cdef class Request(Scope):
             cause = SerializationError(f"the handler raised {type(error).__qualname__}, and {unsendable}")
             self.set_reply("error", failures.failure(Status.RESULT_NOT_SERIALIZABLE, cause, format))
 
-    cdef seal_reply(self):
+    cdef int seal_reply(self) except -1:
         if self._response_headers:
             # A handler may have copied them from a call of its own, and they must not restate the outcome.
             self._response_headers.pop(failures.REFUSED, None)
@@ -184,11 +187,11 @@ cdef class Request(Scope):
             self.channel.max_header_size, self.channel.max_frame_size,
         )
 
-    cdef set_reply(self, str outcome, reply):
+    cdef int set_reply(self, str outcome, reply) except -1:
         self.outcome = outcome
         self.status, self.reply_serializer, self.reply_class, self.reply_header, self.reply_body = reply
 
-    cdef finish(self, bint more_follow=False):
+    cdef int finish(self, bint more_follow=False) except -1:
         """Sends the reply, if one is due. It runs once for every request, on whichever thread has it."""
         cdef FrameView frame = new_frame(self.frame.framing, TYPE_REPLY, COMMAND_REPLY, self.frame.id)
         cdef Channel channel = self.channel
@@ -208,7 +211,7 @@ cdef class Request(Scope):
         channel.requests.end(self)
         self.dispatcher.count(self)
         if body is None:
-            return
+            return 0
         if more_follow and channel.outbox.size < LARGEST_BATCH:
             channel.scheduler.hold(channel)  # The loop sends it, should the next job block.
         else:

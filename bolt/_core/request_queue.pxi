@@ -31,11 +31,11 @@ cdef class RequestQueue(Job):
         """The unfinished requests."""
         return self.running + self.waiting.count
 
-    cdef add(self, FrameView* frame, storage):
+    cdef int add(self, FrameView* frame, storage) except -1:
         """From the parser."""
         cdef Channel channel = self.channel
         if channel is None:
-            return
+            return 0
         cdef Request request = Request.__new__(Request)
         request.dispatcher, request.channel = self.dispatcher, channel
         request.peer, request.connection = channel.peer, self.connection
@@ -51,7 +51,7 @@ cdef class RequestQueue(Job):
         self.waiting.append(request)
         self.schedule()
 
-    cdef put_back(self, Request request):
+    cdef int put_back(self, Request request) except -1:
         """Has a request that was started, but has not run, wait until the peer has read its replies."""
         request.channel.has_reply_backlog |= request.channel.is_blocked
         self.end(request)
@@ -59,12 +59,12 @@ cdef class RequestQueue(Job):
         self.waiting.append(request)
         self.schedule()
 
-    cdef inline schedule(self):
+    cdef inline int schedule(self) except -1:
         if not self.is_scheduled:
             self.is_scheduled = True
             self.dispatcher.scheduler.submit(self)
 
-    cdef inline reconsider(self):
+    cdef inline int reconsider(self) except -1:
         """Something has changed that may have kept requests from being started."""
         if self.waiting.count:
             self.schedule()
@@ -88,7 +88,7 @@ cdef class RequestQueue(Job):
             return f"the connection has reached max_queued_bytes ({self.max_bytes})"
         return None
 
-    cdef run(self):
+    cdef int run(self) except -1:
         cdef Channel channel = self.channel
         cdef Request request = None
         cdef str reason = None
@@ -116,7 +116,7 @@ cdef class RequestQueue(Job):
         self.running_bytes += request.frame.whole.size
         return request
 
-    cdef end(self, Request request):
+    cdef int end(self, Request request) except -1:
         cdef bint had_room = self.has_room()
         self.running -= 1
         self.running_oneways -= request.oneway

@@ -16,7 +16,7 @@ cdef class Job:
 
     cdef bint is_held
 
-    cdef run(self):
+    cdef int run(self) except -1:
         raise NotImplementedError
 
 
@@ -24,7 +24,7 @@ cdef class Job:
 cdef class Callback(Job):
     cdef object function
 
-    cdef run(self):
+    cdef int run(self) except -1:
         self.function()
 
 
@@ -92,12 +92,12 @@ cdef class Scheduler:
         job.function = function
         self.submit(job)
 
-    cdef inline submit(self, Job job):
+    cdef inline int submit(self, Job job) except -1:
         self.ready.append(job)
         if not self.is_awake:
             self.wake()
 
-    cdef inline hold(self, Job job):
+    cdef inline int hold(self, Job job) except -1:
         """Runs the job once, after the jobs that are ready have added to its batch."""
         if not job.is_held:
             job.is_held = True
@@ -105,7 +105,7 @@ cdef class Scheduler:
             if not self.is_awake:
                 self.wake()
 
-    cdef wake(self):
+    cdef int wake(self) except -1:
         call_soon = self.loop.call_soon if self.on_loop() else self.loop.call_soon_threadsafe
         self.is_awake = True
         try:
@@ -137,7 +137,7 @@ cdef class Scheduler:
         if job is not None and not self.ready.count:
             job.run()
 
-    cdef release(self):
+    cdef int release(self) except -1:
         cdef Job job
         self.held_calls = 0
         while self.held.count:
@@ -145,7 +145,7 @@ cdef class Scheduler:
             job.is_held = False
             self.run(job)
 
-    cdef inline run(self, Job job):
+    cdef inline int run(self, Job job) except -1:
         try:
             job.run()
         except BaseException as error:
@@ -154,7 +154,7 @@ cdef class Scheduler:
 
     # Deadlines
 
-    cdef watch(self, Pending entry):
+    cdef int watch(self, Pending entry) except -1:
         self.deadlines.add(entry)
         if entry.deadline < self.timer_due:
             self.timer_due = entry.deadline

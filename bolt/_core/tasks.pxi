@@ -18,7 +18,7 @@ cdef class HandlerTasks:
         self.scheduler, self.running = scheduler, set()
         self.get_task_factory = scheduler.loop.get_task_factory
 
-    cdef start(self, Request request):
+    cdef int start(self, Request request) except -1:
         """Only for jobs of the scheduler, as one task cannot run inside another."""
         if self.get_task_factory() is not None:
             return self.start_in_new_task(request)
@@ -64,7 +64,7 @@ cdef class HandlerTasks:
         self.running.add(coroutine.task)
         return coroutine
 
-    cdef start_in_new_task(self, Request request):
+    cdef int start_in_new_task(self, Request request) except -1:
         cdef HandlerCoroutine coroutine = HandlerCoroutine(self)
         coroutine.request = request
         if request.awaitable is not None:
@@ -103,7 +103,7 @@ class SpareTask(asyncio.Task):
         return PyContext_New() if request is None else request.variables
 
 
-cdef claim(task):
+cdef int claim(task) except -1:
     (<HandlerCoroutine>task.get_coro()).is_claimed = True
 
 
@@ -168,7 +168,7 @@ cdef class HandlerCoroutine:
                 PyContext_Exit(request.variables)
         return self
 
-    cdef await_result(self, awaitable):
+    cdef int await_result(self, awaitable) except -1:
         self.request.awaitable, self.awaits_result = awaiting(awaitable), True
 
     def on_task_done(self, task):
@@ -183,12 +183,12 @@ cdef class HandlerCoroutine:
 
     # A spare task
 
-    cdef take_over(self, awaited):
+    cdef int take_over(self, awaited) except -1:
         set_awaited(awaited, False)  # Until the task comes to wait on it.
         self.handed_over = (awaited,)
         self.dismiss()
 
-    cdef dismiss(self):
+    cdef int dismiss(self) except -1:
         """It is the spare no longer."""
         self.is_claimed = True
         if self.doze is not None and not self.doze.done():

@@ -25,7 +25,7 @@ cdef class ThreadedTransport(Transport):
     def __cinit__(self):
         self.followers, self.answered = {}, {}
 
-    cdef wait_for(self, Call call, double seconds):
+    cdef int wait_for(self, Call call, double seconds) except -1:
         if call.oneway or not self.is_usable_here():  # No reply would wake a one-way sender from `poll`.
             return Transport.wait_for(self, call, seconds)
         cdef double until = monotonic() + seconds
@@ -40,7 +40,7 @@ cdef class ThreadedTransport(Transport):
     cdef bint may_lead(self) except -1:
         return not self.has_leader and not self.is_closing and self.channel.wants_bytes()
 
-    cdef lead(self, Call call, double until):
+    cdef int lead(self, Call call, double until) except -1:
         cdef Channel channel = self.channel
         self.has_leader = self.had_leader = True
         try:
@@ -61,18 +61,19 @@ cdef class ThreadedTransport(Transport):
                 poll(&watched, 1, <int>ceil(seconds * 1000))
         return watched.revents != 0 and not self.is_closing
 
-    cdef pass_lead(self):
+    cdef int pass_lead(self) except -1:
         """Makes sure that someone reads, if anyone awaits a reply."""
         if self.waking is not None or not self.may_lead():
-            return  # That thread, the leader, or the loop once it has caught up, comes here again.
+            return 0  # That thread, the leader, or the loop once it has caught up, comes here again.
         for event in self.followers:
-            return (<Event>event).set()
+            (<Event>event).set()
+            return 0
         if self.channel.table.count:
             Transport.resume_reading(self)
 
     # Followers
 
-    cdef follow(self, Event event, double seconds):
+    cdef int follow(self, Event event, double seconds) except -1:
         self.followers[event] = None
         try:
             event.wait(seconds)
@@ -84,14 +85,15 @@ cdef class ThreadedTransport(Transport):
             if self.waking is None and self.channel is not None:
                 self.channel.flush()  # The last of a chain sends for those before it.
 
-    cdef wake(self, Event event):
+    cdef int wake(self, Event event) except -1:
         if self.followers.pop(event, False) is False:
-            return event.set()
+            event.set()
+            return 0
         self.answered[event] = None
         if self.waking is None:
             self.wake_next()
 
-    cdef wake_next(self):
+    cdef int wake_next(self) except -1:
         self.waking = <Event>next(iter(self.answered), None)
         if self.waking is not None:
             self.waking.set()
@@ -104,18 +106,18 @@ cdef class ThreadedTransport(Transport):
 
     # The loop's part
 
-    cdef resume_reading(self):
+    cdef int resume_reading(self) except -1:
         if self.followers:
             self.pass_lead()
         elif not self.has_leader:
             Transport.resume_reading(self)
 
-    cdef on_readable(self):
+    cdef int on_readable(self) except -1:
         if not self.may_lead():
             self.pause_reading()
             if self.handback_timer is None:
                 self._watch_once_callers_have_left()
-            return
+            return 0
         self.has_leader = True
         try:
             self.read()
@@ -133,7 +135,7 @@ cdef class ThreadedTransport(Transport):
         elif self.channel.wants_bytes():
             Transport.resume_reading(self)
 
-    cdef release(self):
+    cdef int release(self) except -1:
         # Not while a leader polls the descriptor, whose number could be given to another file.
         if not self.has_leader:
             Transport.release(self)

@@ -146,7 +146,7 @@ cdef class Transport(Job):
 
     # Reading
 
-    cdef resume_reading(self):
+    cdef int resume_reading(self) except -1:
         """Has the loop watch the socket, if it does not."""
         if not self.is_watched and not self.is_closing:
             self.is_watched = True
@@ -159,7 +159,7 @@ cdef class Transport(Job):
     def _on_readable(self):
         self.on_readable()
 
-    cdef on_readable(self):
+    cdef int on_readable(self) except -1:
         if not self.channel.wants_bytes():
             return self.pause_reading()
         cdef RequestQueue requests = self.channel.requests
@@ -169,18 +169,18 @@ cdef class Transport(Job):
             self.scheduler.when_idle = self
         self.scheduler.last_reader = self.fd
 
-    cdef run(self):
+    cdef int run(self) except -1:
         """Once the jobs have run: polls for a lone caller's next request, unless the loop has a handler or a
         call to see to. Any other work of the loop waits for `PROMPT_TIME` at most."""
         if not self.is_closing and not self.scheduler.deadlines.count:
             if not self.channel.requests.dispatcher.tasks.any_suspended():
                 self.poll_if_prompt()
 
-    cdef pause_reading(self):
+    cdef int pause_reading(self) except -1:
         self.is_watched = False
         self.scheduler.loop.remove_reader(self.fd)
 
-    cdef read(self):
+    cdef int read(self) except -1:
         cdef Channel channel = self.channel
         cdef Py_ssize_t size
         try:
@@ -194,7 +194,7 @@ cdef class Transport(Job):
         if channel.unsent_calls.count and channel.read_before_sending:
             channel.flush()
 
-    cdef read_tls(self, Channel channel):
+    cdef int read_tls(self, Channel channel) except -1:
         cdef uint8_t[LARGEST_BATCH] records
         cdef Py_ssize_t size = self.receive(Span(&records[0], LARGEST_BATCH))
         try:
@@ -242,22 +242,22 @@ cdef class Transport(Job):
 
     # Threads that wait for a call
 
-    cdef wait_for(self, Call call, double seconds):
+    cdef int wait_for(self, Call call, double seconds) except -1:
         """Blocks the call's thread until something has happened to the call, or for `seconds`."""
         self.resume_reading()
         call.event.wait(seconds)
 
-    cdef wake(self, Event event):
+    cdef int wake(self, Event event) except -1:
         event.set()
 
     # Ending
 
-    cdef lose(self, cause):
+    cdef int lose(self, cause) except -1:
         self.is_broken = True
         if self.channel is not None:
             self.channel.break_off(cause)
 
-    cdef lose_session(self, error):
+    cdef int lose_session(self, error) except -1:
         """A record is lost, so what follows it would have a hole."""
         self.lose(error)
         if not isinstance(error, SSLError):
@@ -297,7 +297,7 @@ cdef class Transport(Job):
     def _close_when_flushed(self):
         self.close(True)
 
-    cdef release(self):
+    cdef int release(self) except -1:
         if self.fd >= 0:
             channel, self.channel, self.fd = self.channel, None, -1
             self.sock.close()

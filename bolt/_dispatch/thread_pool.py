@@ -32,6 +32,9 @@ class Work(Protocol):
     def deliver(self, more_follow: bool) -> None:
         """Passes the outcome on, once the work no longer counts against the pool. Never raises."""
 
+    def on_loop(self, function: Callable[[], None]) -> None:
+        """Has the event loop that the work came from call `function`. If there is none, calls it here."""
+
 
 class ThreadPool:
     """Starts threads on demand. Quick work runs in a batch on one, as more could only wait for the GIL."""
@@ -51,7 +54,7 @@ class ThreadPool:
         self._workers: set[Thread] = set()
         self._sleepers: dict[Thread, Event] = {}
         self._leaving: set[Thread] = set()
-        self._waking = False
+        self._waking = self._spreading = False
 
     @property
     def queued(self) -> int:
@@ -119,11 +122,16 @@ class ThreadPool:
         for worker in workers:
             worker.join(max(0, deadline - monotonic()))
 
-    def _wake(self) -> None:
+    def _spread(self) -> None:
+        if self._waiting:
+            self._wake(spreading=True)
+
+    def _wake(self, *, spreading: bool = False) -> None:
         """Wakes or starts one worker, unless one is on its way."""
         with self._lock:
             if self._waking:
                 return
+            self._spreading = spreading
             if self._sleepers:
                 self._waking = True
                 self._sleepers.popitem()[1].set()
@@ -145,14 +153,20 @@ class ThreadPool:
             self._run_waiting()
 
     def _run_waiting(self) -> None:
+        # Should a piece of work block, the rest need another thread. The loop gets the GIL in that case, and
+        # wakes one. Once work has been seen to block, each thread wakes the next itself.
         waiting, count_finished = self._waiting, self._unfinished.pop
+        is_spreading, has_told_loop = self._spreading, False
         while waiting:
             try:
                 work = waiting.popleft()
             except IndexError:
                 return
-            if waiting and not self._waking:
-                self._wake()  # It gets the GIL, and the rest, only if this work blocks or takes long.
+            if waiting and is_spreading:
+                self._spread()
+            elif waiting and not has_told_loop:
+                has_told_loop = True
+                work.on_loop(self._spread)
             work.execute()
             count_finished()
             work.deliver(len(waiting) > 0)
@@ -188,3 +202,6 @@ class _Function:
 
     def deliver(self, more_follow: bool) -> None:
         pass
+
+    def on_loop(self, function: Callable[[], None]) -> None:
+        function()
