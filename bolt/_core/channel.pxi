@@ -339,7 +339,9 @@ cdef inline int32_t milliseconds(double seconds) noexcept:
     return <int32_t>min(max(ceil(seconds * 1000), 1), <double>INT32_MAX)
 
 
-cdef int check_sizes(bytes class_name, bytes header, body, Py_ssize_t max_header, Py_ssize_t max_frame) except -1:
+cdef int check_sizes(
+    bytes class_name, bytes header, body, Py_ssize_t max_header, Py_ssize_t max_frame
+) except -1:
     """A peer would close the connection over a frame that is too large, so it fails here instead."""
     if len(class_name) > LONGEST_NAME:
         raise SerializationError(f"a class name of {len(class_name)} bytes exceeds {LONGEST_NAME}")

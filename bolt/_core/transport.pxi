@@ -53,6 +53,7 @@ cdef class Transport(Job):
     cdef readonly int64_t received, sent  # Bytes through the socket.
     cdef int64_t parsed  # Of those received, the ones whose frames the channel has settled.
     cdef int64_t written  # How much of the channel's outbox is in the socket.
+    cdef Py_ssize_t requests_in_read
     cdef bint is_watched, is_closing, is_broken
 
     def __init__(self, Scheduler scheduler not None, sock, tls):
@@ -162,19 +163,21 @@ cdef class Transport(Job):
     cdef int on_readable(self) except -1:
         if not self.channel.wants_bytes():
             return self.pause_reading()
-        cdef RequestQueue requests = self.channel.requests
         self.read()
-        cdef bint is_lone_request = requests.waiting.count == requests.dispatcher.active == 1
-        if is_lone_request and self.scheduler.last_reader == self.fd:
+        self.requests_in_read = self.channel.requests.waiting.count
+        if self.requests_in_read and self.scheduler.last_reader == self.fd:
             self.scheduler.when_idle = self
         self.scheduler.last_reader = self.fd
 
     cdef int run(self) except -1:
-        """Once the jobs have run: polls for a lone caller's next request, unless the loop has a handler or a
-        call to see to. Any other work of the loop waits for `PROMPT_TIME` at most."""
-        if not self.is_closing and not self.scheduler.deadlines.count:
-            if not self.channel.requests.dispatcher.tasks.any_suspended():
-                self.poll_if_prompt()
+        """Once the jobs have run: polls for a lone peer's next requests, if that leaves the loop nothing of
+        bolt's to see to. Any other work of the loop waits for `PROMPT_TIME` at most."""
+        if self.is_closing or self.scheduler.deadlines.count:
+            return 0
+        cdef Dispatcher dispatcher = self.channel.requests.dispatcher
+        # One request on a thread needs little of the core that polling takes, but a batch needs all of it.
+        if dispatcher.active <= (self.requests_in_read == 1) and not dispatcher.tasks.any_suspended():
+            self.poll_if_prompt()
 
     cdef int pause_reading(self) except -1:
         self.is_watched = False

@@ -153,10 +153,11 @@ class ThreadPool:
             self._run_waiting()
 
     def _run_waiting(self) -> None:
-        # Should a piece of work block, the rest need another thread. The loop gets the GIL in that case, and
-        # wakes one. Once work has been seen to block, each thread wakes the next itself.
+        # Should a piece of work block, the rest need another thread, so each thread wakes the next. But a
+        # batch too large for all threads is likely to be quick. Then the loop, which gets the GIL only if
+        # some of it does block, starts that chain.
         waiting, count_finished = self._waiting, self._unfinished.pop
-        is_spreading, has_told_loop = self._spreading, False
+        is_spreading, has_told_loop = self._spreading or len(waiting) <= self.threads, False
         while waiting:
             try:
                 work = waiting.popleft()
