@@ -52,7 +52,6 @@ cdef Py_ssize_t write_fixed_part(const FrameView* frame, uint8_t* out) noexcept
 cdef uint32_t frame_crc(const FrameView* frame) except? 0
 cpdef bytes encode_headers(headers)
 cpdef dict decode_headers(bytes data)
-cdef bytes find_header(Span header, bytes wanted)
 cdef bint take_pair(Span* rest, Span* key, Span* value) except -1
 
 

@@ -167,15 +167,6 @@ cpdef dict decode_headers(bytes data):
     return headers
 
 
-cdef bytes find_header(Span header, bytes wanted):
-    """One value of a header map, or None, without decoding the rest."""
-    cdef Span key, value, found = Span(NULL, 0)
-    while take_pair(&header, &key, &value):
-        if spells(key, wanted):
-            found = value
-    return None if found.data == NULL else copy_of(found)
-
-
 cdef inline str text_of(Span span):
     return (<const char*>span.data)[:span.size].decode("utf-8")
 

@@ -143,10 +143,7 @@ cdef class Call(Pending):
         self.check_size()
 
     cdef inline int check_size(self) except -1:
-        check_sizes(
-            self.operation.class_name, self.header, self.body,
-            self.options.max_header_size, self.options.max_frame_size,
-        )
+        check_sizes(self.operation.class_name, self.header, self.body, self.options.limits)
 
     cdef int start(self) except -1:
         cdef Channel channel
@@ -168,7 +165,7 @@ cdef class Call(Pending):
     cdef int charge_to_destination(self, Channel channel) except -1:
         """No one waits for a submitted call to find room, so a limit must stop them from piling up."""
         cdef Py_ssize_t size = len(self.body if self.extended is None else self.extended.body) + sizeof(Call)
-        cdef Py_ssize_t limit = self.options.max_queued_bytes
+        cdef Py_ssize_t limit = self.options.limits.queued
         if self.destination.queued_bytes + size > limit:
             if channel is not None:
                 channel.flush()
@@ -356,12 +353,8 @@ cdef class Call(Pending):
             if frame.header.size:
                 self.take_headers(copy_of(frame.header))
             if frame.status != 0:
-                raise self.operation.error_of(
-                    failures.Reply(
-                        frame.status, frame.serializer,
-                        copy_of(frame.class_name), copy_of(frame.header), copy_of(frame.body),
-                    )
-                )
+                parts = copy_of(frame.class_name), copy_of(frame.header), copy_of(frame.body)
+                raise self.operation.error_of(failures.Reply(frame.status, frame.serializer, *parts))
             result = self.operation.decode(frame)
         except Exception as error:
             if isinstance(error, SerializationError) and error.status is None:
@@ -376,7 +369,7 @@ cdef class Call(Pending):
 
     cdef int take_headers(self, bytes header) except -1:
         cdef Scope parent = self.parent
-        check_sizes(b"", header, b"", self.options.max_header_size, self.options.max_frame_size)
+        check_sizes(b"", header, b"", self.options.limits)
         if self.options.response_headers is not None:
             self.options.response_headers.update(decode_headers(header))
         if parent is not None and RESPONSE_BAGGAGE.encode() in header:

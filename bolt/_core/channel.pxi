@@ -9,6 +9,10 @@ cdef enum:
 cdef double QUIET_TIME = 0.25
 
 
+cdef struct SizeLimits:
+    Py_ssize_t header, frame, queued
+
+
 @cython.final
 cdef class Channel(Job):
     """The state of one connection. It has no socket: a `Transport` moves its bytes.
@@ -22,7 +26,7 @@ cdef class Channel(Job):
     cdef readonly str peer
     cdef readonly list observers  # Called on the loop with the channel, when it retires and when it closes.
     cdef Framing framing
-    cdef Py_ssize_t max_frame_size, max_header_size, max_queued_bytes
+    cdef SizeLimits limits
     cdef readonly Features features
 
     cdef readonly Buffer inbox
@@ -53,8 +57,7 @@ cdef class Channel(Job):
         self.peer, self.observers, self.features = peer, [], Features()
         self.framing = framing_for(protocol)
         self.framing.protocol = protocol
-        self.max_frame_size, self.max_header_size = limits.max_frame_size, limits.max_header_size
-        self.max_queued_bytes = limits.max_queued_bytes
+        self.limits = size_limits(limits)
         self.table, self.unsent_calls, self.unwritten_oneways = Table(), Queue(), Queue()
         self.inbox, self.outbox, self.read_size = Buffer(), WriteBuffer(), SMALLEST_READ
         self.last_read = self.last_write = monotonic()
@@ -102,7 +105,7 @@ cdef class Channel(Job):
         if size >= self.read_size:
             self.read_size = min(4 * self.read_size, LARGEST_READ)
         storage = self.inbox.storage  # Held, as another thread may empty the inbox during a CRC.
-        while parse_frame(self.inbox.unread(), self.max_frame_size, &frame):
+        while parse_frame(self.inbox.unread(), self.limits.frame, &frame):
             self.inbox.start += frame.whole.size
             self.partial_since = 0
             verify_crc(&frame)
@@ -187,7 +190,7 @@ cdef class Channel(Job):
         self.write_frame(frame, body, None)
 
     cdef inline bint is_overfull(self) noexcept:
-        return self.is_blocked and self.outbox.size >= self.max_queued_bytes
+        return self.is_blocked and self.outbox.size >= self.limits.queued
 
     cdef int flush_soon(self, int calls) except -1:
         """Flushes now, unless more frames are about to come that could share the system call."""
@@ -339,14 +342,16 @@ cdef inline int32_t milliseconds(double seconds) noexcept:
     return <int32_t>min(max(ceil(seconds * 1000), 1), <double>INT32_MAX)
 
 
-cdef int check_sizes(
-    bytes class_name, bytes header, body, Py_ssize_t max_header, Py_ssize_t max_frame
-) except -1:
+cdef SizeLimits size_limits(limits) except *:
+    return SizeLimits(limits.max_header_size, limits.max_frame_size, limits.max_queued_bytes)
+
+
+cdef int check_sizes(bytes class_name, bytes header, body, SizeLimits limits) except -1:
     """A peer would close the connection over a frame that is too large, so it fails here instead."""
     if len(class_name) > LONGEST_NAME:
         raise SerializationError(f"a class name of {len(class_name)} bytes exceeds {LONGEST_NAME}")
-    if len(header) > max_header:
-        raise SerializationError(f"a header of {len(header)} bytes exceeds max_header_size ({max_header})")
+    if len(header) > limits.header:
+        raise SerializationError(f"a header of {len(header)} bytes exceeds max_header_size ({limits.header})")
     cdef Py_ssize_t size = LONGEST_FIXED_PART + len(class_name) + len(header) + len(body) + CRC_SIZE
-    if size > min(max_frame, INT32_MAX):
-        raise SerializationError(f"a frame of {size} bytes exceeds max_frame_size ({max_frame})")
+    if size > min(limits.frame, INT32_MAX):
+        raise SerializationError(f"a frame of {size} bytes exceeds max_frame_size ({limits.frame})")

@@ -3,8 +3,7 @@
 # Java and MOSN complete whichever call has a reply's id, even if that reply is a heartbeat's. So the only
 # reply that is sent unasked is the notice, and only with an id that none of the peer's calls has.
 
-cdef bytes OFFER = b"bolt.offer"
-cdef bytes ACCEPT = b"bolt.accept"
+cdef str OFFER = "bolt.offer", ACCEPT = "bolt.accept"
 cdef int STATUS_BUSY = Status.BUSY
 
 # The extensions of the protocol that this version of bolt speaks.
@@ -39,20 +38,19 @@ cdef class Features:
         for call in calls:
             channel.scheduler.post(partial(call.resume_on, channel))
 
-    cdef bint agree(self, Span header, bytes key) except -1:
+    cdef bint agree(self, Span header, str key) except -1:
         """Takes the peer's list from a heartbeat, and says whether that had one."""
-        cdef bytes listed
         try:
-            listed = find_header(header, key)
+            listed = decode_headers(copy_of(header)).get(key)
         except SerializationError:  # To other implementations the header is opaque, and need not be a map.
             return False
         if listed is not None:
-            self.agreed = own_features().intersection(listed.decode("latin-1").split(","))
+            self.agreed = own_features().intersection(listed.split(","))
         return listed is not None
 
 
-cdef bytes feature_header(bytes key, features):
-    return encode_headers({key.decode(): ",".join(sorted(features))})
+cdef bytes feature_header(str key, features):
+    return encode_headers({key: ",".join(sorted(features))})
 
 
 def offer_features(Channel channel not None):

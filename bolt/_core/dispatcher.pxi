@@ -3,6 +3,7 @@
 OUTCOMES = ("ok", "error", "busy", "expired", "not_found", "undecodable", "dropped")
 
 cdef double LOG_INTERVAL = 1.0
+cdef Processor NO_PROCESSOR = Processor()
 
 
 @cython.final
@@ -61,20 +62,14 @@ cdef class Dispatcher(Job):
         try:
             if frame.command != COMMAND_REQUEST:
                 raise ProtocolError(f"unknown command {frame.command}")
-            if frame.header.size > request.channel.max_header_size:
-                raise ProtocolError(f"the header exceeds max_header_size ({request.channel.max_header_size})")
-            if processor is None:
-                name = copy_of(frame.class_name).decode(errors="replace")
-                request.set_reply("not_found", failures.not_found(name, self.format))
-                self.log_sample(request, "has no handler", name)
-                return None
-            try:
-                request.invocation = processor.open(frame)
-            except NotFoundError as miss:
-                reply = processor.not_found_reply(miss.message, self.format.using(frame.serializer))
-                request.set_reply("not_found", reply)
-                self.log_sample(request, "has no handler", miss.message)
-                return None
+            if frame.header.size > request.channel.limits.header:
+                raise ProtocolError(f"the header exceeds max_header_size ({request.channel.limits.header})")
+            request.invocation = processor.open(frame)
+        except NotFoundError as miss:
+            reply = processor.not_found_reply(miss.message, self.format.using(frame.serializer))
+            request.set_reply("not_found", reply)
+            self.log_sample(request, "has no handler", miss.message)
+            return None
         except Exception as error:
             self.reject_undecodable(request, error)
             return error
@@ -87,12 +82,12 @@ cdef class Dispatcher(Job):
         cdef PyObject* name
         cdef PyObject* processor
         if len(self.processors) > 8:
-            return self.processors.get(copy_of(class_name))
+            return self.processors.get(copy_of(class_name), NO_PROCESSOR)
         # Comparing a few names is quicker than making a key and hashing it.
         while PyDict_Next(self.processors, &place, &name, &processor):
             if spells(class_name, <bytes>name):
                 return <Processor>processor
-        return None
+        return NO_PROCESSOR
 
     cdef int reject_undecodable(self, Request request, error) except -1:
         reply = failures.failure(Status.REQUEST_NOT_DESERIALIZABLE, error, self.format)

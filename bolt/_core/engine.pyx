@@ -64,7 +64,6 @@ from bolt._codec cimport (
     copy_of,
     decode_headers,
     encode_headers,
-    find_header,
     frame_crc,
     framing_for,
     has_crc,

@@ -20,16 +20,14 @@ cdef class Options:
 
     cdef readonly object format
     cdef object serializer, compression
-    cdef Py_ssize_t max_header_size, max_frame_size, max_queued_bytes
+    cdef SizeLimits limits
     cdef readonly dict operations  # Those that were prepared for this format. All views share them.
     cdef dict operations_by_format
 
     def __init__(self, format, timeout=None, Hooks hooks=None):
         """`timeout` is the client's, which a method's overrides. A view's overrides both."""
         self.format, self.default_timeout = format, seconds("timeout", timeout)
-        self.max_header_size = format.limits.max_header_size
-        self.max_frame_size = format.limits.max_frame_size
-        self.max_queued_bytes = format.limits.max_queued_bytes
+        self.limits = size_limits(format.limits)
         self.serializer, self.retries, self.hooks = "hessian", 2, hooks
         self.headers, self.baggage, self.header = {}, {}, b""
         self.operations = {}
@@ -41,8 +39,7 @@ cdef class Options:
         new.attempt_timeout, new.retries = self.attempt_timeout, self.retries
         new.idempotent, new.hash_key = self.idempotent, self.hash_key
         new.headers, new.baggage, new.header = self.headers, self.baggage, self.header
-        new.max_header_size, new.max_frame_size = self.max_header_size, self.max_frame_size
-        new.max_queued_bytes = self.max_queued_bytes
+        new.limits = self.limits
         new.response_headers, new.hooks = self.response_headers, self.hooks
         new.format, new.serializer, new.compression = self.format, self.serializer, self.compression
         new.operations, new.operations_by_format = self.operations, self.operations_by_format

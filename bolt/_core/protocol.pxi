@@ -29,14 +29,14 @@ cdef class Operation:
 
 
 cdef class Processor:
-    """Takes the requests of one class name."""
+    """Takes the requests of one class name. This base class stands in for a name that has none."""
 
     cdef Invocation open(self, const FrameView* frame):
         """Finds a request's route, or raises NotFoundError. It decodes no argument."""
-        raise NotImplementedError
+        raise NotFoundError(copy_of(frame.class_name).decode(errors="replace"))
 
     def not_found_reply(self, str text, format):
-        raise NotImplementedError
+        return failures.not_found(text, format)
 
 
 cdef class Invocation:

@@ -182,10 +182,7 @@ cdef class Request(Scope):
             self._response_headers.pop(self.route.failure_header, None)
         if self._response_headers or self._response_baggage:
             self.reply_header = self.response_header() + self.reply_header
-        check_sizes(
-            self.reply_class, self.reply_header, self.reply_body,
-            self.channel.max_header_size, self.channel.max_frame_size,
-        )
+        check_sizes(self.reply_class, self.reply_header, self.reply_body, self.channel.limits)
 
     cdef int set_reply(self, str outcome, reply) except -1:
         self.outcome = outcome

@@ -42,7 +42,8 @@ cdef class RequestQueue(Job):
         request.frame, request.storage, request.header = frame[0], storage, copy_of(frame.header)
         # It may wait for long, and must not hold on to much more of the read buffer than it is counted for.
         if frame.whole.size <= max(<Py_ssize_t>LARGEST_COPY, PyByteArray_GET_SIZE(storage) // 4):
-            request.storage = copy_frame(&request.frame)
+            request.storage = copy_of(frame.whole)
+            parse_frame(span_of(request.storage), frame.whole.size, &request.frame)
         request.oneway, request.received_at = frame.type == TYPE_ONEWAY, channel.last_read
         request.timeout = INFINITY if request.oneway or frame.timeout <= 0 else frame.timeout / 1000.0
         request.deadline = request.received_at + request.timeout
@@ -123,14 +124,3 @@ cdef class RequestQueue(Job):
         self.running_bytes -= request.frame.whole.size
         if not had_room and self.has_room():
             self.schedule()
-
-
-cdef bytes copy_frame(FrameView* frame):
-    """Points the frame into the copy that it returns."""
-    cdef bytes copied = copy_of(frame.whole)
-    cdef const uint8_t* start = span_of(copied).data
-    frame.class_name.data = start + (frame.class_name.data - frame.whole.data)
-    frame.header.data = frame.class_name.data + frame.class_name.size
-    frame.body.data = frame.header.data + frame.header.size
-    frame.whole.data = start
-    return copied

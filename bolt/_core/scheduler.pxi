@@ -110,9 +110,9 @@ cdef class Scheduler:
         self.is_awake = True
         try:
             call_soon(self._run_jobs, context=PyContext_New())
-        except BaseException as error:
+        except BaseException:
             self.is_awake = False
-            if not (isinstance(error, RuntimeError) and self.loop.is_closed()):
+            if not self.loop.is_closed():
                 raise
 
     def _run_jobs(self):

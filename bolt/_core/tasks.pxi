@@ -174,12 +174,10 @@ cdef class HandlerCoroutine:
     def on_task_done(self, task):
         self.tasks.running.discard(task)
         if self.request.outcome is None:  # A factory's wrapper was cancelled before it came here.
-            self.request.get_variables().run(self.throw_quietly)
+            with suppress(StopIteration):
+                self.request.get_variables().run(self.throw, asyncio.CancelledError())
         request, self.request = self.request, None
         request.finish()
-
-    def throw_quietly(self):
-        self.step(asyncio.CancelledError(), 0)
 
     # A spare task
 

@@ -65,10 +65,9 @@ cdef class ThreadedTransport(Transport):
         """Makes sure that someone reads, if anyone awaits a reply."""
         if self.waking is not None or not self.may_lead():
             return 0  # That thread, the leader, or the loop once it has caught up, comes here again.
-        for event in self.followers:
-            (<Event>event).set()
-            return 0
-        if self.channel.table.count:
+        if self.followers:
+            (<Event>next(iter(self.followers))).set()
+        elif self.channel.table.count:
             Transport.resume_reading(self)
 
     # Followers
@@ -112,7 +111,7 @@ cdef class ThreadedTransport(Transport):
         elif not self.has_leader:
             Transport.resume_reading(self)
 
-    cdef int on_readable(self) except -1:
+    cpdef int on_readable(self) except -1:
         if not self.may_lead():
             self.pause_reading()
             if self.handback_timer is None:

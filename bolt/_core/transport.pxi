@@ -155,12 +155,9 @@ cdef class Transport(Job):
 
     def _watch(self):
         if not self.is_closing:
-            self.scheduler.loop.add_reader(self.fd, self._on_readable)
+            self.scheduler.loop.add_reader(self.fd, self.on_readable)
 
-    def _on_readable(self):
-        self.on_readable()
-
-    cdef int on_readable(self) except -1:
+    cpdef int on_readable(self) except -1:
         if not self.channel.wants_bytes():
             return self.pause_reading()
         self.read()
