@@ -414,13 +414,13 @@ cdef class Call(Pending):
             self.coroutine = self.future = None
 
     cdef int end(self, result, error) except -1:
-        self.done = True
+        self.done, self.request = True, None
         self.withdraw()
         self.refund()
         if self.destination is not None:
             self.destination.scheduler.deadlines.remove(self)
         if self.offset < 0:  # A channel's queue may hold it for a while yet.
-            self.body, self.extended, self.request, self.resolver = b"", None, None, None
+            self.body, self.extended, self.resolver = b"", None, None
         if self.rpc is not None:
             rpc, self.rpc = self.rpc, None
             error = rpc.conclude(result, error)

@@ -106,7 +106,8 @@ cdef class Dispatcher(Job):
         if pool is not self.batch_pool or request.oneway:
             self.run()
         if request.oneway:
-            return pool.add(request)  # The connection bounds these, by slowing their sender.
+            pool.add(request)  # The connection bounds these, by slowing their sender.
+            return 0
         # A thread that is woken before the loop has run out of jobs could only wait for the GIL.
         self.batch_pool = pool
         self.batch.append(request)

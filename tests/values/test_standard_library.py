@@ -100,12 +100,13 @@ def test_arrives_equal(any_travel, annotation, value):
     assert repr(any_travel(value, annotation)) == repr(value)
 
 
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="It needs the `type` statement")
-def test_a_type_statement(any_travel):
-    names = {"Spot": Spot, "__name__": __name__}
-    exec("type Rose[T] = tuple[T, list[Rose[T]]]", names)
-    value = Spot(1), [(Spot(2), [(Spot(3), [])])]
-    assert any_travel(value, names["Rose"][Spot]) == value
+if sys.version_info >= (3, 12):
+
+    def test_a_type_statement(any_travel):
+        names = {"Spot": Spot, "__name__": __name__}
+        exec("type Rose[T] = tuple[T, list[Rose[T]]]", names)
+        value = Spot(1), [(Spot(2), [(Spot(3), [])])]
+        assert any_travel(value, names["Rose"][Spot]) == value
 
 
 def test_a_defaultdict_gets_its_factory_from_the_annotation(any_travel):
