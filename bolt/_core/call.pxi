@@ -3,7 +3,7 @@
 cdef bytes INTERCEPTED_MARK = encode_headers({failures.REFUSED: failures.INTERCEPTED})
 cdef double SIGNAL_INTERVAL = 0.1  # A signal that another thread received interrupts no wait of this one.
 cdef double DEFAULT_SECONDS = DEFAULT_TIMEOUT
-cdef double READER_PATIENCE = 1.0
+cdef int MOST_POSTPONEMENTS = 1000
 
 
 cdef enum News:
@@ -48,7 +48,7 @@ cdef class Call(Pending):
     cdef Channel channel
     cdef int64_t offset, end_offset  # Of its frame in the channel's stream. `offset` is -1 until it has one.
     cdef int64_t reply_due_by  # How much of the stream had arrived at its deadline, or -1 before that.
-    cdef double overdue_since
+    cdef int postponements
     cdef News news
     cdef bint was_sent
     cdef object cause
@@ -307,11 +307,10 @@ cdef class Call(Pending):
         call waits until the bytes that are in the socket by then have been read."""
         cdef Transport transport = self.channel.transport
         if self.reply_due_by < 0:
-            self.reply_due_by, self.overdue_since = transport.arrived(), monotonic()
-        # A thread cannot wait without end, as the loop that is to read may be waiting for that thread.
-        if self.event is not None and monotonic() - self.overdue_since > READER_PATIENCE:
-            return False
-        return transport.parsed < self.reply_due_by
+            self.reply_due_by, self.postponements = transport.arrived(), 0
+        # Not without end, as the loop that is to read may itself be waiting for the call's thread.
+        self.postponements += 1
+        return transport.parsed < self.reply_due_by and self.postponements <= MOST_POSTPONEMENTS
 
     # The owner's part
 

@@ -119,7 +119,7 @@ cdef class ThreadedTransport(Transport):
             return 0
         self.has_leader = True
         try:
-            self.read()
+            self.read_on_loop()
         finally:
             self.has_leader = False
             self.pass_lead()

@@ -18,7 +18,7 @@ cdef extern from "<poll.h>" nogil:
         short events
         short revents
     int poll(pollfd* fds, unsigned long count, int milliseconds)
-    short POLLIN
+    short POLLIN, POLLERR
 
 cdef extern from "<sched.h>" nogil:
     int sched_yield()
@@ -137,9 +137,9 @@ cdef class Transport(Job):
 
     def _on_writable(self):
         cdef Channel channel = self.channel
-        if channel.is_flushing:  # Another thread has yet to note that the socket was full.
-            return
         self.scheduler.loop.remove_writer(self.fd)
+        if channel.is_flushing:  # Another thread has yet to note that the socket was full.
+            return self.scheduler.post(self._await_room)
         channel.is_blocked = False
         channel.flush()
         if self.is_closing:
@@ -160,7 +160,7 @@ cdef class Transport(Job):
     cpdef int on_readable(self) except -1:
         if not self.channel.wants_bytes():
             return self.pause_reading()
-        self.read()
+        self.read_on_loop()
         self.requests_in_read = self.channel.requests.waiting.count
         if self.requests_in_read and self.scheduler.last_reader == self.fd:
             self.scheduler.when_idle = self
@@ -179,6 +179,14 @@ cdef class Transport(Job):
     cdef int pause_reading(self) except -1:
         self.is_watched = False
         self.scheduler.loop.remove_reader(self.fd)
+
+    cdef int read_on_loop(self) except -1:
+        """uvloop stops watching a socket once it has reported an error, so such a one is read to its end."""
+        cdef pollfd watched = pollfd(self.fd, 0, 0)
+        poll(&watched, 1, 0)
+        self.read()
+        while watched.revents & POLLERR and self.channel.failure is None:
+            self.read()
 
     cdef int read(self) except -1:
         cdef Channel channel = self.channel

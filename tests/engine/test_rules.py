@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -15,6 +16,7 @@ from dataclasses import dataclass
 import pytest
 
 import bolt
+from bolt._codec import encode_frame
 from bolt.testing import serve
 from tests.support import (
     PATIENCE,
@@ -56,6 +58,21 @@ async def test_replies_that_have_arrived_do_not_time_out_while_the_loop_is_block
             blocked.set()
             block_until(time.monotonic() + 1)
             assert await calls == [text] * 10
+
+
+async def test_a_reset_behind_unread_replies_is_noticed():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        async with bolt.AsyncClient(f"127.0.0.1:{listener.getsockname()[1]}", timeout=PATIENCE) as client:
+            await client.connect()
+            answered, lost = client.submit("answered"), client.submit("lost")
+            client.connections[0]._channel.flush()
+            with listener.accept()[0] as peer:
+                first_id = min(call.id for call in client.connections[0]._channel.table.entries())
+                peer.sendall(encode_frame(reply(first_id, "x" * 10_000)))
+            # Closing with requests unread has reset the connection.
+            assert await answered == "x" * 10_000
+            with pytest.raises(bolt.ConnectionLostError):
+                await lost
 
 
 async def test_a_call_times_out_though_other_bytes_keep_arriving():
