@@ -2,6 +2,7 @@
 
 import enum
 import ipaddress
+import os
 import re
 import subprocess
 import sys
@@ -161,7 +162,11 @@ if __name__ == "__main__":
 print(bolt.java.signature_for(Item), service_of(Shop).key.interface)
 """
     (tmp_path / "shop.py").write_text(program)
-    printed = subprocess.check_output([sys.executable, *command], cwd=tmp_path, text=True)
+    environment = {
+        **os.environ,
+        "PYTHONSAFEPATH": "",
+    }  # `-m` and `-c` find the script in the working directory
+    printed = subprocess.check_output([sys.executable, *command], cwd=tmp_path, env=environment, text=True)
     assert printed == "shop.Item shop.Shop\n"
 
 
