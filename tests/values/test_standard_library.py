@@ -165,7 +165,7 @@ print(bolt.java.signature_for(Item), service_of(Shop).key.interface)
     environment = {
         **os.environ,
         "PYTHONSAFEPATH": "",
-    }  # `-m` and `-c` find the script in the working directory
+    }  # So that `-m` and `-c` find the script
     printed = subprocess.check_output([sys.executable, *command], cwd=tmp_path, env=environment, text=True)
     assert printed == "shop.Item shop.Shop\n"
 
