@@ -81,8 +81,9 @@ cdef class ThreadedTransport(Transport):
             self.answered.pop(event, None)
             if self.waking is event:
                 self.wake_next()
-            if self.waking is None and self.channel is not None:
-                self.channel.flush()  # The last of a chain sends for those before it.
+            channel = self.channel
+            if self.waking is None and channel is not None:
+                channel.flush()  # The last of a chain sends for those before it.
 
     cdef int wake(self, Event event) except -1:
         if self.followers.pop(event, False) is False:

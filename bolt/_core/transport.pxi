@@ -41,6 +41,8 @@ cdef class Transport(Job):
     """
 
     cdef Scheduler scheduler
+    # The loop drops it on closing, and `self.channel.method()` only borrows it. So another thread must hold
+    # it in a local variable across any method that can release the GIL.
     cdef Channel channel
     cdef object sock
     cdef int fd  # -1 once it is closed.
@@ -262,8 +264,9 @@ cdef class Transport(Job):
 
     cdef int lose(self, cause) except -1:
         self.is_broken = True
-        if self.channel is not None:
-            self.channel.break_off(cause)
+        cdef Channel channel = self.channel
+        if channel is not None:
+            channel.break_off(cause)
 
     cdef int lose_session(self, error) except -1:
         """A record is lost, so what follows it would have a hole."""
