@@ -12,7 +12,8 @@ FEATURES = frozenset([_arrays.FEATURE, UNSET_FEATURE])
 
 cdef frozenset own_features():
     """Bytes from a peer never cause an import, so only a program that has loaded numpy takes arrays."""
-    return FEATURES if _arrays.is_loaded() else FEATURES - {_arrays.FEATURE}
+    # Not `_arrays.is_loaded()`: this runs within a read, where Python code would let signal handlers in.
+    return FEATURES if "numpy" in sys.modules else FEATURES - {_arrays.FEATURE}
 
 
 @cython.final

@@ -80,6 +80,7 @@ import asyncio
 import contextvars
 import os
 import socket
+import sys
 import threading
 from contextlib import suppress
 from copy import copy

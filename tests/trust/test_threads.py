@@ -1,8 +1,10 @@
 """The transport in which callers' threads do their own I/O."""
 
 import asyncio
+import gc
 import random
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -99,6 +101,26 @@ def test_a_signal_handler_may_make_calls(contexts):
             assert client.invoke(body) == body
         armed.clear()
     assert set(inner) == {"inner"}
+
+
+def test_a_thread_runs_no_python_code_while_it_reads():
+    """A signal handler could run there, and its own call would find no one to read the reply."""
+
+    def note_function(frame, event, _):
+        if event == "call" and transport.has_leader:
+            entered.append(frame.f_code.co_name)
+
+    entered = []
+    with serve(server=server_with()) as server, bolt.Client(server.address) as client:
+        client.connect()
+        transport = client.connections[0]._channel.transport
+        gc.collect()  # Or it may come due within the read, and call the hooks of other libraries.
+        sys.setprofile(note_function)
+        try:
+            assert client.invoke("first") == "first"
+        finally:
+            sys.setprofile(None)
+    assert entered == []
 
 
 async def test_a_one_way_sender_that_waits_for_room_leaves_the_reading_to_others():
